@@ -1,0 +1,1 @@
+"""meterwatch: forecasts, bands and believable alerts for building meters."""

@@ -1,0 +1,1 @@
+"""A forest a meter, and a band calibrated on how its own forecasts fared."""

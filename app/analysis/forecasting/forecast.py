@@ -1,0 +1,45 @@
+"""What a run produces. Values are float32, as they are stored, so a backtest and the service see the same numbers."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+LEVELS = (0.005, 0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975, 0.995)
+
+
+@dataclass(frozen=True)
+class DayForecast:
+    day: date
+    lead: int
+    """Days since the run's own day."""
+    of_record: bool
+    times: pd.DatetimeIndex
+    quantiles: np.ndarray
+    """Calibrated; a row an interval and a column for each of `LEVELS`."""
+    lower: np.ndarray
+    upper: np.ndarray
+    raw: np.ndarray
+    """The model's output before calibration, a row an interval. Later runs calibrate on it."""
+
+    def quantile(self, level: float) -> np.ndarray:
+        return self.quantiles[:, LEVELS.index(level)]
+
+    @property
+    def expected(self) -> np.ndarray:
+        return self.quantile(0.5)
+
+    def frame(self) -> pd.DataFrame:
+        columns = {"expected": self.expected, "lower": self.lower, "upper": self.upper}
+        return pd.DataFrame(columns | {"p10": self.quantile(0.1), "p90": self.quantile(0.9)}, self.times)
+
+
+@dataclass(frozen=True)
+class Run:
+    day: date
+    """The run knew the readings before this day's first midnight."""
+    forecasts: tuple[DayForecast, ...]
+    details: dict[str, Any]
+    """Plain JSON: the day of the fit, the span and number of readings trained on, and which inputs mattered."""

@@ -1,0 +1,117 @@
+"""A meter's intervals, and the local days they fall in."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+DAY = timedelta(days=1)
+HOUR = timedelta(hours=1)
+
+Kind = Literal["power", "energy", "counter"]
+Stamp = Literal["start", "end"]
+
+
+def microseconds(times: pd.DatetimeIndex) -> np.ndarray:
+    """Since the epoch, whatever resolution the index has."""
+    return times.as_unit("us").asi8
+
+
+def from_microseconds(counts: np.ndarray) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.asarray(counts, dtype="int64").view("M8[us]"), name="time").tz_localize("UTC")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Intervals are counted from each local midnight, so none straddles two days. All times are in UTC.
+
+    Up to an hour they are steps of elapsed time: a day has 92, 96 or 100 quarter-hours. Longer ones follow the
+    wall clock, so the one that holds a clock change is longer or shorter. Where the interval does not divide the
+    day, the day's last one is cut short.
+    """
+
+    timezone: str
+    interval: timedelta
+
+    @property
+    def slots_per_day(self) -> int:
+        """On a day without a clock change."""
+        return -(-DAY // self.interval)
+
+    def day_of(self, time: datetime) -> date:
+        return time.astimezone(ZoneInfo(self.timezone)).date()
+
+    def midnight(self, day: date) -> pd.Timestamp:
+        """The day's first instant, also where a clock change skips or repeats midnight."""
+        local = datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(self.timezone))
+        return pd.Timestamp(int(local.timestamp()), unit="s", tz="UTC").as_unit("us")
+
+    def edges(self, first: date, stop: date) -> pd.DatetimeIndex:
+        """The start of every interval from day `first` up to day `stop`, and then the end of the last."""
+        days = pd.date_range(first, max(first, stop), unit="us")
+        midnights = self._instants(days)
+        step = self.interval // timedelta(microseconds=1)
+        if self.interval > HOUR:
+            wall = (days.asi8[:-1, None] + np.arange(self.slots_per_day) * step).ravel()
+            starts = np.unique(self._instants(pd.DatetimeIndex(wall.view("M8[us]"))))
+        else:
+            counts = -(-np.diff(midnights) // step)
+            within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+            starts = np.repeat(midnights[:-1], counts) + within * step
+        return from_microseconds(np.append(starts, midnights[-1]))
+
+    def days(self, first: date, stop: date) -> pd.DatetimeIndex:
+        """The start of every interval from day `first` up to, not including, day `stop`."""
+        return self.edges(first, stop)[:-1]
+
+    def day(self, day: date) -> pd.DatetimeIndex:
+        return self.days(day, day + DAY)
+
+    def between(self, start: datetime, stop: datetime) -> pd.DatetimeIndex:
+        """The intervals that begin in [start, stop)."""
+        times = self.days(self.day_of(start), self.day_of(stop) + DAY)
+        return times[(times >= start) & (times < stop)]
+
+    def floor(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The start of the interval that holds each time."""
+        return from_microseconds(self._enclosing(times)[0])
+
+    def ends(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The end of the interval that holds each time."""
+        return from_microseconds(self._enclosing(times)[1])
+
+    def hours(self, times: pd.DatetimeIndex) -> np.ndarray:
+        """The length of the interval that holds each time."""
+        starts, ends = self._enclosing(times)
+        return (ends - starts) / 3.6e9
+
+    def local(self, times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """Wall-clock times, without a zone."""
+        return times.tz_convert(self.timezone).tz_localize(None)
+
+    def slots(self, times: pd.DatetimeIndex) -> np.ndarray:
+        """Each time's place in the day by the wall clock. A repeated hour repeats its slots."""
+        return microseconds(self.local(times)) % 86_400_000_000 // (self.interval // timedelta(microseconds=1))
+
+    def _instants(self, wall: pd.DatetimeIndex) -> np.ndarray:
+        first_pass = np.ones(len(wall), dtype=bool)
+        return microseconds(wall.tz_localize(self.timezone, ambiguous=first_pass, nonexistent="shift_forward"))
+
+    def _enclosing(self, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
+        instants = microseconds(times)
+        if not len(times):
+            return instants, instants
+        first, stop = self.day_of(times.min()) - DAY, self.day_of(times.max()) + 2 * DAY
+        # Short intervals are counted from midnight, so that a few times far apart cost no more than their days.
+        coarse = self if self.interval > HOUR else Grid(self.timezone, DAY)
+        edges = microseconds(coarse.edges(first, stop))
+        at = np.searchsorted(edges, instants, side="right")
+        starts, ends = edges[at - 1], edges[at]
+        if coarse is self:
+            return starts, ends
+        step = self.interval // timedelta(microseconds=1)
+        starts = instants - (instants - starts) % step
+        return starts, np.minimum(starts + step, ends)

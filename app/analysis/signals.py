@@ -1,0 +1,53 @@
+"""Signals arrive whenever their source logs them. This says what each was during a meter's intervals."""
+
+from datetime import timedelta
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from app.analysis.grid import DAY, Grid, microseconds
+
+Role = Literal["closed", "schedule", "occupancy", "temperature", "sensor"]
+
+KNOWN_AHEAD: frozenset[Role] = frozenset({"closed", "schedule", "temperature"})
+
+# How long a value stands when no other follows. Thermostats log on change, so a schedule must outlast a holiday.
+HOLDS: dict[Role, timedelta] = {
+    "schedule": timedelta(days=14),
+    "occupancy": timedelta(days=4),
+    "temperature": timedelta(days=1),
+    "sensor": timedelta(days=1),
+}
+
+
+def during(values: pd.Series, role: Role, grid: Grid, times: pd.DatetimeIndex) -> np.ndarray:
+    """The signal's mean over each interval, or NaN where it is not known for any of it.
+
+    A value stands until the next, or for its role's `HOLDS`. A `closed` value ends with its local day at the
+    latest, so a plain list of closed days needs no zeros between them. No later value affects an earlier interval.
+    """
+    values = values.dropna()
+    if values.empty or times.empty:
+        return np.full(len(times), np.nan)
+    begins = microseconds(values.index)
+    if role == "closed":
+        expires = microseconds(Grid(grid.timezone, DAY).ends(values.index))
+    else:
+        expires = begins + HOLDS[role] // timedelta(microseconds=1)
+    lengths = np.minimum(expires, np.append(begins[1:], expires[-1])) - begins
+    levels = values.to_numpy(dtype=float)
+    starts, ends = microseconds(times), microseconds(grid.ends(times))
+
+    def integral(of: np.ndarray) -> np.ndarray:
+        before = np.append(0, np.cumsum(of * lengths))
+        edges = np.stack([starts, ends])
+        at = (np.searchsorted(begins, edges, side="right") - 1).clip(0)
+        inside = of[at] * (edges - begins[at]).clip(0, lengths[at])
+        return (before[at[1]] - before[at[0]]) + (inside[1] - inside[0])
+
+    known = integral(np.ones(len(levels), dtype="int64"))
+    # A day that is closed for one hour is otherwise open, not closed throughout.
+    span = np.where(known > 0, ends - starts if role == "closed" else known, np.nan)
+    # Rounded, so that the result does not depend on how much earlier history the running sum took in.
+    return (integral(levels) / span).round(6)

@@ -1,0 +1,1 @@
+"""The `meterwatch` command. Each module here adds its own `commands`."""
