@@ -1,0 +1,1 @@
+"""The spread of a total: scenarios that move together as the meters do, and bands that hold."""

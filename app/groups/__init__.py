@@ -1,0 +1,1 @@
+"""Meters that are added up, and the bands, scenarios and peaks of totals."""
