@@ -1,0 +1,90 @@
+"""One meter's daily runs. The service and `backtest` both go through here."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from app.analysis.forecasting import calibration, models
+from app.analysis.forecasting.days import Days, lay_out
+from app.analysis.forecasting.forecast import LEVELS, DayForecast, Run
+from app.analysis.forecasting.settings import TRAINING_SPAN, ForecastSettings
+from app.analysis.grid import DAY, Grid, microseconds
+from app.analysis.history import History, within
+from app.errors import Conflict
+
+REPLAY = timedelta(weeks=4)
+"""How far back a new meter is replayed, so that its first live band is already calibrated."""
+
+DAYS_NEEDED = 7
+COMPLETE = 0.75
+"""A day counts towards `DAYS_NEEDED` when it has this share of its readings."""
+
+
+def waiting_for(history: History, day: date, settings: ForecastSettings) -> str | None:
+    """Why the run of `day` cannot be made, or None where it can."""
+    grid, times = history.grid, history.readings.index
+    midnights = Grid(grid.timezone, DAY).edges(day - TRAINING_SPAN, day)
+    times = times[times.searchsorted(midnights[0]) : times.searchsorted(midnights[-1])]
+    counts = np.diff(np.searchsorted(microseconds(times[~within(times, history.untrusted)]), microseconds(midnights)))
+    complete = int((counts >= COMPLETE * grid.slots_per_day).sum())
+    # A meter that always misses many intervals never has a complete day, yet in time shows its pattern.
+    if complete >= DAYS_NEEDED or (counts > 0).sum() >= 2 * DAYS_NEEDED:
+        return None
+    return f"Waiting for {DAYS_NEEDED} complete days of readings; it has {complete} so far."
+
+
+class Forecaster:
+    """Call `run` with ascending days. `past` is what earlier runs forecast, at every lead, to calibrate on."""
+
+    def __init__(
+        self, settings: ForecastSettings, refit_every: timedelta = DAY, past: Iterable[DayForecast] = ()
+    ) -> None:
+        self.settings, self.refit_every = settings, refit_every
+        self._past = {(each.day, each.lead): each for each in past}
+        self._model: Any = None
+        self._fitted_on = date.min
+        self._details: dict[str, Any] = {}
+
+    def run(self, history: History, day: date) -> Run:
+        """Raises `Conflict` where `waiting_for` has an answer."""
+        history = history.as_of(history.grid.midnight(day))
+        if reason := waiting_for(history, day, self.settings):
+            raise Conflict(reason)
+        days = lay_out(history, day)
+        if self._model is None or day - self._fitted_on >= self.refit_every:
+            self._fit(days, day)
+        raw = self._model.predict(days).reshape(self.settings.days_ahead, days.slots, len(LEVELS))
+        oldest = day - self.settings.calibration_window
+        self._past = {key: self._past[key] for key in sorted(self._past) if key[0] >= oldest}
+        forecasts = tuple(self._issue(history, days, day, lead, table) for lead, table in enumerate(raw))
+        self._past.update({(each.day, each.lead): each for each in forecasts})
+        return Run(day, forecasts, self._details)
+
+    def _fit(self, days: Days, day: date) -> None:
+        self._model, self._fitted_on = models.find(self.settings.model)(self.settings), day
+        self._model.fit(days)
+        groups: Counter[str] = Counter()
+        for name, share in self._model.importances().items():
+            groups[name.partition("/")[0]] += share
+        self._details = {
+            "model": self.settings.model,
+            "fitted_on": day.isoformat(),
+            "first_day": days.date(days.readings.day[0]).isoformat(),
+            "last_day": days.date(days.readings.day[-1]).isoformat(),
+            "readings": len(days.readings.value),
+            "importances": {name: round(float(share), 4) for name, share in groups.most_common()},
+        }
+
+    def _issue(self, history: History, days: Days, day: date, lead: int, table: np.ndarray) -> DayForecast:
+        times = history.grid.day(day + lead * DAY)
+        raw = table[days.grid.slots(times)].astype("float32")
+        marked = [each for each in self._past.values() if each.lead == lead and each.day < day]
+        quantiles = calibration.stretched(raw, calibration.stretches(marked, history, day))
+        if days.readings.value.min() >= 0:
+            quantiles = quantiles.clip(0)
+        lower, upper = calibration.band(quantiles, self.settings.band)
+        of_record = lead == self.settings.record_lead
+        return DayForecast(day + lead * DAY, lead, of_record, times, quantiles.astype("float32"), lower, upper, raw)
