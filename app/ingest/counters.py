@@ -1,0 +1,141 @@
+"""From a register's running totals to what was used between them."""
+
+from datetime import timedelta
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from app.ingest.stretches import Stretches
+
+LONGEST_GLITCH = timedelta(days=1)
+LONGEST_GAP = timedelta(days=400)
+IMPLAUSIBLE = 100  # times the busiest steps nearby; a real load can be tens of times its surroundings
+_AROUND = 16
+_BRIEF = 3
+_MICROSECOND = timedelta(microseconds=1)
+# Registers are binary or decimal, and are often shown with the point moved.
+_WRAPS = np.unique(
+    [2.0**bits / 10**places for bits in (15, 16, 24, 31, 32) for places in range(7)] + [10.0**n for n in range(1, 13)]
+)
+
+
+def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: int) -> Stretches:
+    """The amount between each two believable totals; NaN where it cannot be known. Times are in microseconds."""
+    for believable in (_not_glitches, _not_stale):
+        kept = believable(times, totals)
+        times, totals, guessed = times[kept], totals[kept], guessed[kept]
+    if len(times) < 2:
+        return Stretches(times[:0], times[:0], totals[:0], guessed[:0])
+    steps, lengths = np.diff(totals).round(9), np.diff(times)
+    busy_step, busy_rate = _busy(steps), _busy(steps / lengths)
+    # Judged by the step and by the rate, since a gap makes a large step and a hasty second poll a high rate.
+    plausible = np.fmax(busy_step, busy_rate * lengths)
+    estimated = guessed[:-1] | guessed[1:] | ((lengths > 1.5 * interval) & (steps != 0))
+
+    # A large step that hardly moves the register is more likely a burst pipe than another meter.
+    swapped = steps > IMPLAUSIBLE * plausible * np.where(steps > 0.01 * np.abs(totals[:-1]), 1, 100)
+    fell = steps < 0
+    wrap = _WRAPS[np.searchsorted(_WRAPS, totals[:-1], side="right").clip(max=len(_WRAPS) - 1)]
+    around = (wrap + steps).round(9)
+    wrapped = fell & (around > 0) & (totals[1:] >= 0) & (around <= np.fmin(3 * plausible, 0.1 * wrap))
+    wrapped &= np.isfinite(plausible) | (around <= 0.02 * wrap)
+    # After a reset the register shows the use since; what came just before it is lost.
+    reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
+
+    amounts = np.select([wrapped, reset, fell | swapped], [around, totals[1:], np.nan], steps)
+    amounts[lengths > LONGEST_GAP // _MICROSECOND] = np.nan
+    amounts[_unsettled_from(times, totals, steps) :] = np.nan
+    return Stretches(times[:-1], times[1:], amounts, estimated | reset)
+
+
+def _busy(steps: np.ndarray) -> np.ndarray:
+    """The second largest of the other rises around each step, or the only one, or NaN."""
+    windows = sliding_window_view(np.pad(steps.clip(0), _AROUND), 2 * _AROUND + 1)
+    busy = np.empty(len(steps))
+    for start in range(0, len(steps), 50_000):
+        others = np.delete(windows[start : start + 50_000], _AROUND, axis=1)
+        second, first = np.sort(others, axis=1)[:, -2:].T
+        busy[start : start + 50_000] = np.where(second > 0, second, np.where(first > 0, first, np.nan))
+    return busy
+
+
+def _not_glitches(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Leaves out dips and peaks after which the register is back on its track."""
+    kept = np.ones(len(totals), dtype=bool)
+    horizon = LONGEST_GLITCH // _MICROSECOND
+    for top in np.flatnonzero(np.diff(totals) < 0).tolist():
+        if not (kept[top] and kept[top + 1]):
+            continue
+        first = max(0, min(top - _BRIEF, int(np.searchsorted(times, times[top] - horizon))))
+        stop = max(top + _BRIEF + 2, int(np.searchsorted(times, times[top] + horizon, side="right")))
+        earlier = first + np.flatnonzero(kept[first : top + 1])
+        nearby = np.diff(totals[max(0, top - _AROUND) : top + _AROUND])
+        rises = np.sort(nearby[nearby > 0])
+        usual = rises[(len(rises) - 1) // 2] if len(rises) else 0.0
+        dip = _excursion(totals[top:stop], usual)
+        # A peak is a dip seen backwards and upside down. A fall to nothing is never the way back from one.
+        peak = _excursion(-np.append(totals[earlier], totals[top + 1])[::-1], usual) if totals[top + 1] > 0 else 0
+        if peak and (not dip or peak < dip or (peak == dip and _rose_more(totals, earlier[-peak - 1], top, dip))):
+            kept[earlier[-peak:]] = False
+        elif dip:
+            kept[top + 1 : top + 1 + dip] = False
+    return kept
+
+
+def _excursion(track: np.ndarray, usual: float) -> int:
+    """For how many samples `track` stays below its first value by a glitch; 0 if it is no glitch.
+
+    A register that is reset daily also regains its old value, but by climbing, not in one leap.
+    """
+    back = int(np.argmax(track[1:] >= track[0]))
+    if not back:
+        return 0
+    depth = track[0] - track[1 : back + 1].min()
+    leaps_back = np.diff(track[1 : back + 2]).max() >= 0.8 * depth
+    shallow = depth < 0.05 * abs(track[0])
+    if back <= _BRIEF:
+        return back if leaps_back or shallow else 0
+    return back if leaps_back and (shallow or depth > 10 * usual) else 0
+
+
+def _rose_more(totals: np.ndarray, before: int, top: int, length: int) -> bool:
+    """Whether the way up to `top` was steeper than the way back from the fall after it."""
+    return totals[top] - totals[before] > totals[top + length + 1] - totals[top + 1]
+
+
+def _not_stale(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Leaves out the repeats of a gateway that had lost its meter: a standstill, and then all its use at once."""
+    kept = np.ones(len(totals), dtype=bool)
+    steps, lengths = np.diff(totals), np.diff(times)
+    turns = np.diff(np.concatenate([[0], steps == 0, [0]]))
+    begins, leaps = np.flatnonzero(turns == 1), np.flatnonzero(turns == -1)
+    possible = (leaps - begins >= 2) & (begins >= _BRIEF) & (leaps < len(steps))
+    begins, leaps = begins[possible], leaps[possible]
+    rates = steps / lengths
+    before = rates[begins[:, None] - np.arange(1, _BRIEF + 1)]
+    after = rates[(leaps + 1).clip(max=len(steps) - 1)] * (leaps + 1 < len(steps))
+    standstill = times[leaps + 1] - times[begins]
+    spread = steps[leaps] / standstill
+    stale = (
+        (before.min(axis=1) > 0)
+        & (rates[leaps] > 2 * np.maximum(before.max(axis=1), after))
+        & (spread > before.min(axis=1) / 2)
+        & (spread < 3 * np.maximum(before.max(axis=1), after))
+        & (standstill <= LONGEST_GLITCH // _MICROSECOND)
+    )
+    for begin, leap in zip(begins[stale], leaps[stale], strict=True):
+        kept[begin + 1 : leap + 1] = False
+    return kept
+
+
+def _unsettled_from(times: np.ndarray, totals: np.ndarray, steps: np.ndarray) -> int:
+    """The first of the newest steps that only a later total can explain."""
+    moves = np.flatnonzero(steps)
+    if not len(moves):
+        return len(steps)
+    last = int(moves[-1])
+    if steps[last] < 0 and last + 1 < len(steps) and times[-1] - times[last] <= LONGEST_GLITCH // _MICROSECOND:
+        return last + 1  # fell and has stood since: idle after a reset, or still in a dip
+    if last == len(steps) - 1 and last >= _AROUND and not totals[-_AROUND - 1 : -1].any():
+        return last  # left zero after a long time: first use, or back from a long dip
+    return len(steps)

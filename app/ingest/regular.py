@@ -1,0 +1,124 @@
+"""From samples, taken whenever their source took them, to one reading an interval.
+
+Every decision looks only at nearby samples: no further than `reach` and then `NEIGHBOURS` samples more. So when
+samples arrive, deriving their surroundings again gives what deriving everything at once would.
+"""
+
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from app.analysis.grid import Grid, Kind, Stamp, from_microseconds, microseconds
+from app.ingest import counters
+from app.ingest.stretches import Stretches, readings, share_out
+
+NEIGHBOURS = 64
+LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
+_AROUND = 8
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def reach(grid: Grid, kind: Kind) -> timedelta:
+    """How far from a sample, besides its `NEIGHBOURS` on each side, readings can depend on it."""
+    return max(2 * grid.interval, counters.LONGEST_GLITCH if kind == "counter" else timedelta(0))
+
+
+def on_grid(times: pd.DatetimeIndex, grid: Grid) -> np.ndarray:
+    return microseconds(grid.floor(times)) == microseconds(times)
+
+
+def onto_grid(
+    samples: pd.Series, grid: Grid, kind: Kind, stamp: Stamp, estimated: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Columns `value` and `estimated`, by interval start. `samples` are ascending and unique, by UTC time.
+
+    `estimated` marks the samples that their source itself calls estimates.
+    """
+    times, values = microseconds(samples.index), samples.to_numpy(dtype=float)
+    guessed = np.zeros(len(times), dtype=bool) if estimated is None else np.asarray(estimated, dtype=bool)
+    finite = np.isfinite(values)
+    times, values, guessed = times[finite], values[finite], guessed[finite]
+    if kind != "counter" and on_grid(from_microseconds(times), grid).all():
+        return readings(_floor(times - 1, grid) if stamp == "end" else times, values, guessed)
+    if len(times) < 2:
+        return readings(times[:0], values[:0], guessed[:0])
+
+    times = _without_jitter(times, grid)
+    last_of_its_time = np.append(np.diff(times) > 0, True)
+    times, values, guessed = times[last_of_its_time], values[last_of_its_time], guessed[last_of_its_time]
+    if kind == "counter":
+        used = counters.use(times, values, guessed, grid.interval // _MICROSECOND)
+        return share_out(used, grid, amounts=True)
+    return share_out(_stretches(times, values, guessed, grid, kind, stamp), grid, amounts=kind == "energy")
+
+
+def _floor(times: np.ndarray, grid: Grid) -> np.ndarray:
+    return microseconds(grid.floor(from_microseconds(times)))
+
+
+def _ceiling(times: np.ndarray, grid: Grid) -> np.ndarray:
+    """The first edge after each time."""
+    return microseconds(grid.ends(from_microseconds(times)))
+
+
+def _cadence(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The usual spacing around each sample, and the share of the spacings there that keep to it."""
+    spacings = np.pad(np.diff(times).astype(float), _AROUND, constant_values=np.nan)
+    windows = sliding_window_view(spacings, 2 * _AROUND)
+    usual, share = np.zeros(len(times)), np.zeros(len(times))
+    for start in range(0, len(times), 50_000):
+        part = slice(start, start + 50_000)
+        ordered = np.sort(windows[part], axis=1)
+        count = np.isfinite(ordered).sum(axis=1)
+        usual[part] = ordered[np.arange(len(ordered)), (count - 1).clip(0) // 2]
+        keeping = (np.abs(ordered - usual[part, None]) <= 0.15 * usual[part, None]).sum(axis=1)
+        share[part] = np.where(keeping > 1, keeping / count.clip(1), 0)
+    return np.nan_to_num(usual).astype("int64"), share
+
+
+def _without_jitter(times: np.ndarray, grid: Grid) -> np.ndarray:
+    """A logger that keeps a beat, and stamps 09:00:03, means 09:00."""
+    usual, share = _cadence(times)
+    before, after = _floor(times, grid), _ceiling(times, grid)
+    nearest = np.where(times - before <= after - times, before, after)
+    slack = np.minimum(usual, after - before) // 10
+    slack = np.where(share >= 0.4, slack, np.minimum(slack, 1_000_000))
+    return np.maximum.accumulate(np.where(np.abs(times - nearest) <= slack, nearest, times))
+
+
+def _stretches(
+    times: np.ndarray, values: np.ndarray, guessed: np.ndarray, grid: Grid, kind: Kind, stamp: Stamp
+) -> Stretches:
+    """What each gap between samples was like, with one gap before the first sample and one after the last.
+
+    Where samples keep a beat, a longer gap is an outage. Where they keep none, power is being logged on change and
+    holds, and an amount is that of the whole gap.
+    """
+    usual, share = _cadence(times)
+    aligned = _floor(times, grid) == times
+    nearby = np.ones(2 * _AROUND + 1)
+    aligned_nearby = np.convolve(aligned, nearby)[_AROUND:-_AROUND]
+    gridded = aligned_nearby >= 0.75 * np.convolve(np.ones(len(times)), nearby)[_AROUND:-_AROUND]
+    to_edge = times - _floor(times - 1, grid) if stamp == "end" else _ceiling(times, grid) - times
+    beat = np.where(gridded, to_edge, usual)
+    periodic = gridded | (share >= (0.7 if kind == "power" else 0.4))
+
+    left = np.arange(-1, len(times)).clip(0)
+    right = np.arange(len(times) + 1).clip(max=len(times) - 1)
+    judge = right if stamp == "end" else left
+    gaps, beat, periodic = times[right] - times[left], beat[judge], periodic[judge]
+    backwards = (stamp == "end") & (periodic | (kind == "energy"))
+    lengths = np.where(
+        periodic,
+        np.where(gaps > 1.5 * beat, beat, gaps),
+        np.where(gaps > max(LONGEST_HOLD, 2 * grid.interval) // _MICROSECOND, 0, gaps),
+    )
+    outer = 0 if stamp == "end" else -1
+    lengths[outer] = beat[outer] if periodic[outer] else 0
+
+    owner = np.where(backwards, right, left)
+    starts = np.where(backwards, times[right] - lengths, times[left])
+    coarse = (lengths > 1.5 * (grid.interval // _MICROSECOND)) & ~gridded[judge] & (periodic | (kind == "energy"))
+    return Stretches(starts, starts + lengths, values[owner], guessed[owner] | coarse)

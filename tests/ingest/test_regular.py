@@ -1,0 +1,97 @@
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.analysis.grid import Grid
+from app.ingest.regular import onto_grid
+
+GRID = Grid("America/New_York", timedelta(minutes=15))
+START = pd.Timestamp("2024-02-20T09:00Z")
+
+
+def derive(minutes, values, kind, stamp="start"):
+    """Value by minute after the start, and the minutes that are estimates."""
+    times = START + pd.to_timedelta(np.array(minutes, dtype=float), unit="min")
+    found = onto_grid(pd.Series(values, times, dtype=float), GRID, kind, stamp)
+    found.index = (found.index - START) // timedelta(minutes=1)
+    return found["value"].round(6).to_dict(), list(found.index[found["estimated"]])
+
+
+def counted(totals):
+    values, estimated = derive(np.arange(len(totals)) * 15, totals, "counter")
+    return [values.get(15 * n) for n in range(len(totals) - 1)], [minute // 15 for minute in estimated]
+
+
+@pytest.mark.parametrize("interval", [timedelta(minutes=15), timedelta(hours=6), timedelta(days=1)])
+def test_samples_on_the_grid_are_the_readings(interval):
+    grid = Grid("Europe/London", interval)
+    starts = grid.days(date(2024, 10, 25), date(2024, 10, 30)).delete([1, 3])
+    values = np.random.default_rng(0).normal(size=len(starts))
+    for stamp, times in (("start", starts), ("end", grid.ends(starts))):
+        found = onto_grid(pd.Series(values, times), grid, "energy", stamp)
+        assert list(found.index) == list(starts)
+        assert list(found["value"]) == list(values)
+
+
+def test_finer_samples_are_added_or_averaged_and_an_unfinished_interval_waits():
+    minutes, values = [0, 5, 10, 15, 20, 25, 30, 35], [1, 2, 3, 4, 5, 6, 7, 8]
+    assert derive(minutes, values, "energy") == ({0: 6, 15: 15}, [])
+    assert derive(minutes, values, "power") == ({0: 2, 15: 5}, [])
+    assert derive(minutes, values, "energy", "end") == ({0: 9, 15: 18}, [])
+
+
+def test_jitter_is_ignored():
+    assert derive([0.05, 14.97, 30.1, 45.02, 75.04], [1, 2, 3, 4, 5], "energy")[0] == {0: 1, 15: 2, 30: 3, 45: 4, 75: 5}
+
+
+def test_an_outage_is_missing_and_a_thin_interval_is_not_low():
+    minutes = [*range(0, 25), *range(72, 105)]
+    assert derive(minutes, [1] * len(minutes), "energy") == ({0: 15, 15: 15, 75: 15, 90: 15}, [15])
+    assert derive(minutes, [1] * len(minutes), "power") == ({0: 1, 15: 1, 75: 1, 90: 1}, [15])
+
+
+@pytest.mark.parametrize("stamp", ["start", "end"])
+def test_power_logged_on_change_holds(stamp):
+    values, estimated = derive([0, 10, 11, 18, 63, 76], [3, 30, 0, 5, 10, 1], "power", stamp)
+    assert (values, estimated) == ({0: 4, 15: 4, 30: 5, 45: 5, 60: 9}, [])
+
+
+@pytest.mark.parametrize(
+    ("totals", "used", "estimated"),
+    [
+        ([0, 10, 20], [10, 10], []),
+        ([500, 502, 0, 508, 510], [2, 3, 3, 2], [1, 2]),
+        ([500, 502, 0, 0, 0, 0, 512, 514], [2, 2, 2, 2, 2, 2, 2], [1, 2, 3, 4, 5]),
+        ([500, 502, 9000, 508, 510], [2, 3, 3, 2], [1, 2]),
+        ([500, 502, 501.9, 506, 508], [2, 2, 2, 2], [1, 2]),
+        ([65000, 65400, 264, 664], [400, 400, 400], []),
+        ([99990, 99996, 2, 8], [6, 6, 6], []),
+        ([700, 710, 720, 8, 18], [10, 10, 8, 10], [2]),
+        ([700, 710, 720, 333, 343], [10, 10, None, 10], []),
+        ([700, 710, 720, 88000, 88010], [10, 10, None, 10], []),
+        ([0, 48000, 48002, 48004], [None, 2, 2], []),
+        ([700, 710, 720, 0, 0], [10, 10, None, None], []),
+        ([700, 702, 704, 706, 706, 706, 712, 714], [2] * 7, [3, 4, 5]),
+    ],
+    ids=str,
+)
+def test_what_befalls_a_register_is_neither_a_spike_nor_a_negative(totals, used, estimated):
+    assert counted(totals) == (used, estimated)
+
+
+def test_real_spikes_and_standstills_come_through_a_counter():
+    used = [2, 2, 2, 60, 2, 2, 0, 0, 0, 0, 2, 2, 6, 6, 6, 2, 900, 2]
+    assert counted(np.cumsum([1e6, *used])) == (used, [])
+
+
+def test_a_daily_reset_is_not_taken_for_a_dip():
+    day = np.arange(1, 25) * 10
+    used, estimated = counted(np.concatenate([day, day + 1, day + 2]))
+    assert set(used) == {10, 11, 12}
+    assert estimated == [23, 47]
+
+
+def test_use_across_a_gap_is_kept_as_an_estimate():
+    assert derive([0, 15, 60, 75], [0, 1, 10, 11], "counter") == ({0: 1, 15: 3, 30: 3, 45: 3, 60: 1}, [15, 30, 45])
