@@ -1,14 +1,46 @@
 """The interface that every protocol implements."""
 
+import importlib.util
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
 from app.durations import Duration
+from app.errors import Invalid, UserError
+from app.sources.credentials import credentials_in
+
+
+class Unreadable(UserError):
+    """The source could not be read this time."""
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise Invalid(f"{name!r} is not a time zone; write it like America/New_York or UTC") from None
+    return name
+
+
+def beside_configuration(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the configuration file's folder, wherever the service was started from."""
+    return Path((info.context or {}).get("folder") or Path.cwd(), path.expanduser()).absolute()
+
+
+Timezone = Annotated[str, AfterValidator(_known_zone)]
+LocalPath = Annotated[Path, AfterValidator(beside_configuration)]
+
+
+def require(library: str, extra: str) -> None:
+    if importlib.util.find_spec(library) is None:
+        raise Unreadable(f"this source needs the library {library}; install it with: pip install 'meterwatch[{extra}]'")
 
 
 @dataclass
@@ -29,6 +61,15 @@ class Source(BaseModel):
     type: str
     every: Duration = Field(timedelta(minutes=5), ge=timedelta(seconds=1))
     timeout: Duration = Field(timedelta(minutes=1), ge=timedelta(seconds=1))
+    reread: Duration = timedelta(days=2)
+    """How far behind the newest row a later pull starts, because rows arrive late and get corrected."""
+
+    def secrets(self) -> list[str]:
+        """What must be blanked from any text about this source, longest first.
+
+        That is every `SecretStr` and the credentials inside every URL, at any depth, in each spelling they travel in.
+        """
+        return credentials_in(self.model_dump())
 
     @abstractmethod
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
