@@ -1,0 +1,1 @@
+"""Commands that work on a file, with no server, and the reports they write."""
