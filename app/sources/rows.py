@@ -114,7 +114,8 @@ class _Reader:
         def reject(row: Row, reason: str) -> None:
             rejected[reason] += 1
             if rejected[reason] <= 2 and len(examples) < EXAMPLES:
-                examples.append(", ".join(str(cell)[:80] for cell in row if cell is not None))
+                shown = (str(cell) for cell in row if cell is not None and not isinstance(cell, Unusable))
+                examples.append(", ".join(cell if len(cell) <= 300 else f"({len(cell)} characters)" for cell in shown))
 
         usable = []
         for at, row in enumerate(chunk):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
 import pandas as pd
@@ -52,6 +52,11 @@ class Batch:
     examples: list[str] = field(default_factory=list)
     """A few of those rows, as they came."""
 
+    @classmethod
+    def empty(cls) -> "Batch":
+        types = {"series": "str", "time": "datetime64[us, UTC]", "value": "float64"}
+        return cls(pd.DataFrame(columns=list(types)).astype(types))
+
 
 class Source(BaseModel):
     """A `[sources.NAME]` entry of the configuration file, which knows how to fetch its rows."""
@@ -64,6 +69,9 @@ class Source(BaseModel):
     reread: Duration = timedelta(days=2)
     """How far behind the newest row a later pull starts, because rows arrive late and get corrected."""
 
+    keeps_history: ClassVar[bool] = True
+    """Where it does not, what is missed is lost, so a failed pull is soon tried again."""
+
     def secrets(self) -> list[str]:
         """What must be blanked from any text about this source, longest first.
 
@@ -74,3 +82,7 @@ class Source(BaseModel):
     @abstractmethod
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
         """Rows from `since` on, or all history where that is None. Raises if the source cannot be read."""
+
+    def sample(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
+        """As `fetch`, for a trial: it takes nothing away from a running service."""
+        return self.fetch(since, now)
