@@ -1,4 +1,4 @@
-"""The conversation with BACnet devices. Apart from `protocols/bacnet.py`, as it cannot be imported without bacpypes3."""
+"""The conversation with BACnet devices. Not in `protocols/`, as it cannot be imported without bacpypes3."""
 
 import asyncio
 import socket

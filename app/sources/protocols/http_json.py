@@ -94,7 +94,7 @@ class HttpSource(Source):
             yield web.excerpt(last.body), None, Unusable(f"nothing at the path {'.'.join(self.points[at].value)}")
 
     def _address(self, since: datetime, until: datetime) -> httpx.URL:
-        fillings = {}
+        fillings: dict[str, str] = {}
         for name, moment in (("since", since), ("until", until)):
             fillings |= {
                 f"{{{name}}}": f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",

@@ -53,7 +53,7 @@ class ModbusPoint(DevicePoint):
     def decode(self, registers: list[int]) -> float | Unusable:
         ordered = registers if self.word_order == "big" else registers[::-1]
         data = struct.pack(f"{'>' if self.byte_order == 'big' else '<'}{self.words}H", *ordered)
-        kind = np.dtype(self.format)
+        kind: Any = np.dtype(self.format)
         number = np.frombuffer(data, kind.newbyteorder(">"))[0]
         # Meters mark "not available" so. A 16-bit counter may really pass through 65535, and then misses one sample.
         if kind.kind != "f" and number == (np.iinfo(kind).max if kind.kind == "u" else np.iinfo(kind).min):

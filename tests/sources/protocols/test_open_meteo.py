@@ -1,0 +1,44 @@
+from datetime import UTC, datetime, timedelta
+
+import pandas as pd
+import pytest
+
+from app.sources.registry import parse_source
+from app.sources.source import Unreadable
+from tests.sources.open_meteo_server import open_meteo, temperature
+from tests.sources.peers import web_server
+
+NOW = datetime(2026, 11, 3, 2, tzinfo=UTC)
+
+
+def source(**settings):
+    return parse_source({"type": "open-meteo", "series": "outside", "latitude": 42.5, "longitude": -71.4} | settings)
+
+
+@pytest.mark.parametrize(("days", "since"), [(730, False), (120, True), (15, True), (2, True)])
+def test_every_hour_comes_once_from_the_archive_or_the_forecast(days, since):
+    with web_server(open_meteo(lambda: NOW, "hunter2")) as url:
+        batches = list(source(url=url, api_key="hunter2").fetch(NOW - timedelta(days) if since else None, NOW))
+    rows = pd.concat(batch.rows for batch in batches).sort_values("time")
+    hours = pd.date_range(NOW.date() - timedelta(days), "2026-11-17 23:00", freq="h", tz="UTC")
+    assert list(rows["time"]) == list(hours)
+    assert list(rows["value"]) == list(map(temperature, hours))
+    assert not any(batch.rejected for batch in batches)
+
+
+def test_the_forecast_arrives_though_the_archive_is_down():
+    with web_server(open_meteo(lambda: NOW)) as url, web_server(lambda *_: (503, b"", {})) as archive:
+        pull = source(url=url, archive_url=archive).fetch(None, NOW)
+        assert next(pull).rows["time"].max() > NOW + timedelta(days=7)
+        with pytest.raises(Unreadable, match="503"):
+            next(pull)
+
+
+def test_a_refusal_gives_the_servers_reason():
+    with web_server(open_meteo(lambda: NOW, "right")) as url, pytest.raises(Unreadable, match="key is invalid"):
+        list(source(url=url, api_key="wrong").fetch(None, NOW))
+
+
+def test_a_key_selects_the_commercial_hosts():
+    assert source().address("forecast") == "https://api.open-meteo.com/v1/forecast"
+    assert source(api_key="k").address("archive") == "https://customer-archive-api.open-meteo.com/v1/archive"
