@@ -1,9 +1,15 @@
 """The service's days, played through on a history that is already complete."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import date, timedelta
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 
+import pandas as pd
+
+from app.analysis.detection.detector import judge_day
+from app.analysis.detection.incident import Incident, State
+from app.analysis.detection.sensitivity import Sensitivity
+from app.analysis.detection.silence import gaps
 from app.analysis.forecasting.forecast import DayForecast, Run
 from app.analysis.forecasting.forecaster import REPLAY, Forecaster, waiting_for
 from app.analysis.forecasting.settings import ForecastSettings
@@ -17,6 +23,10 @@ class Replay:
     stop: date
     runs: list[Run]
     """Ascending, the warm-up included, each with every lead."""
+    incidents: list[Incident] = field(default_factory=list)
+    """As they stood at the end, in the order in which they opened."""
+    record: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Every forecast of record as one table, the warm-up included."""
 
     @property
     def of_record(self) -> list[DayForecast]:
@@ -32,19 +42,48 @@ def replay(
     stop: date,
     refit_every: timedelta = DAY,
     on_day: Callable[[], object] = lambda: None,
+    sensitivity: Sensitivity | None = "normal",
 ) -> Replay:
-    """Starts `REPLAY` early, with weekly refits, as the service does for a new meter. `on_day` follows each day."""
+    """Starts `REPLAY` early, with weekly refits, as the service does for a new meter. `on_day` follows each day.
+
+    Incidents are looked for from `first` on, unless `sensitivity` is None. Each run is told of those known at its
+    midnight.
+    """
     live = first - settings.gap
     forecaster = Forecaster(settings)
-    runs = []
+    runs: list[Run] = []
+    judge = _Judge(history, first, sensitivity, settings.gap)
     for day in run_days(settings, first, stop):
+        judge.up_to(day)
+        known = judge.state.inform(history)
         forecaster.refit_every = refit_every if day >= live else max(refit_every, 7 * DAY)
-        if not waiting_for(history, day, settings):
-            runs.append(forecaster.run(history, day))
+        if not waiting_for(known, day, settings):
+            runs.append(forecaster.run(known, day))
+            judge.take(runs[-1])
         on_day()
-    return Replay(first, stop, runs)
+    judge.up_to(stop)
+    silences = gaps(history, first, stop) if sensitivity else []
+    incidents = sorted([*judge.incidents.values(), *silences], key=lambda incident: incident.opened_at)
+    return Replay(first, stop, runs, incidents, judge.record)
 
 
 def run_days(settings: ForecastSettings, first: date, stop: date) -> list[date]:
     start = first - settings.gap - REPLAY
     return [start + offset * DAY for offset in range((stop - start).days)]
+
+
+class _Judge:
+    def __init__(self, history: History, first: date, sensitivity: Sensitivity | None, gap: timedelta) -> None:
+        self.history, self.sensitivity, self.gap = history, sensitivity, gap
+        self.state, self.record = State(day=first), pd.DataFrame()
+        self.incidents: dict[datetime, Incident] = {}
+
+    def take(self, run: Run) -> None:
+        frames = [forecast.frame() for forecast in run.forecasts if forecast.of_record]
+        self.record = pd.concat([self.record, *frames] if len(self.record) else frames)
+
+    def up_to(self, day: date) -> None:
+        while self.sensitivity and self.state.day < day:
+            judged = judge_day(self.state, self.history, self.record, self.sensitivity, gap=self.gap)
+            self.incidents |= {incident.opened_at: incident for incident in judged.incidents}
+            self.state = judged.state

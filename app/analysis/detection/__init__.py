@@ -1,0 +1,1 @@
+"""From readings and their forecasts of record to incidents. Start at `detector.judge_day`."""

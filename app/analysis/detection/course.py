@@ -1,0 +1,135 @@
+"""The course of an incident once it is open: where it shows, when it ends, and what else it accounts for."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from app.analysis.detection.habits import Habits
+from app.analysis.detection.incident import Incident
+from app.analysis.detection.kinds import SPIKE_HOURS
+from app.analysis.detection.series import delayed, quantile, trailing_max, trailing_mean, trailing_sum
+from app.analysis.detection.window import Window
+
+REMEMBERED = timedelta(days=10)
+"""After it ended. So long can the forecast go on expecting the fault, and the fault return as the same incident."""
+
+_NORMAL_HOURS = 26
+"""A day and a little, so that a fault that shows each night is still open when the next night comes."""
+_NORMAL_HOURS_IF_BRIEF = 3
+
+
+class Course:
+    """One incident against the readings of a window."""
+
+    def __init__(self, incident: Incident, window: Window, habits: Habits) -> None:
+        self.incident, self.window, self.habits = incident, window, habits
+        self.held = incident.held.over(window) if incident.held else None
+
+    def departure(self) -> np.ndarray:
+        """From the held expectation, in the incident's direction, since its start."""
+        assert self.held
+        departure = self.incident.direction * (self.window.actual - self.held.expected)
+        return np.where(self.window.during(self.incident.start, None), departure, np.nan)
+
+    def followed(self, first: int, stop: int, hidden: np.ndarray) -> Incident:
+        """The incident after the readings at [first, stop). Those that are `hidden` say nothing about it."""
+        incident, window = self.incident, self.window
+        if not incident.is_open:
+            return incident
+        shows = self._shows(hidden)
+        last, opened = window.at(incident.end) - 1, window.at(incident.start)
+        silent = np.isnan(window.actual) | hidden
+        normal = int((~silent[last + 1 : first]).sum())
+        ended_at = None
+        for at in (first + np.flatnonzero(~silent[first:stop])).tolist():
+            last, normal = (at, 0) if shows[at] else (last, normal + 1)
+            if normal >= self._normal_needed(last + 1 - opened):
+                ended_at = window.end_of(at)
+                break
+        return incident.changed(end=window.end_of(last) if last >= first else incident.end, ended_at=ended_at)
+
+    def resized(self) -> Incident:
+        """An incident opens on its first evidence, which is seldom its full size. Its first days tell that."""
+        incident = self.incident
+        if not self.held or not incident.is_open or incident.end - incident.opened_at > timedelta(days=2):
+            return incident
+        departure = self.departure()[: self.window.at(incident.end)]
+        size = quantile(departure[departure >= 0.5 * incident.size], 0.5, otherwise=incident.size)
+        return incident.changed(size=size)
+
+    def unexplained(self, direction: int) -> np.ndarray:
+        """At each interval, the most that can count towards another incident in this direction."""
+        incident, window = self.incident, self.window
+        if not self.held:
+            stuck = window.during(incident.start, incident.end)
+            # The forecast may have learned the repeated value before the meter was known to be stuck.
+            return np.where(stuck, 0.0, np.inf)
+        since = window.during(incident.start, None)
+        if direction != incident.direction:
+            # A forecast that has followed the fault takes its repair for a departure the other way.
+            return np.where(since, (direction * (window.actual - self.held.expected)).clip(0), np.inf)
+        lasting = window.during(incident.start, incident.ended_at)
+        return np.where(lasting, self._beyond_its_pattern().clip(0), np.inf)
+
+    def returns_at(self, first: int, at: int) -> bool:
+        """Whether a departure at [first, at] is this incident again: of like size, and soon or at the same hours."""
+        if self.incident.is_open or not self.held:
+            return False
+        size = quantile(self.departure()[first : at + 1], 0.5, otherwise=0.0) / self.incident.size
+        return bool(0.4 <= size <= 2.5 and self._due()[first : at + 1].mean() >= 0.5)
+
+    def back(self) -> np.ndarray:
+        """Where an ended incident plainly shows again. A forecast that has come to expect it would raise nothing."""
+        incident, window = self.incident, self.window
+        if not incident.ended_at or not self.held:
+            return np.zeros(len(window), dtype=bool)
+        departure, steps = self.departure(), window.steps(3)
+        alike = (departure >= np.maximum(0.7 * incident.size, 3 * self.held.sigma)) & (departure <= 2 * incident.size)
+        alike &= self._due() & window.during(incident.ended_at, None)
+        return trailing_sum(alike, steps) == steps
+
+    def _due(self) -> np.ndarray:
+        """Soon after its end, or at its next chance: after the weekend if it shows on working days, and vice versa."""
+        window, end = self.window, self.window.at(self.incident.end)
+        occasions = self.habits.quiet[window.day_type] * 24 + window.hour.astype(int)
+        showed = np.unique(occasions[:end][self.departure()[:end] >= 0.5 * self.incident.size])
+        after = np.arange(len(window)) - end
+        chances = np.isin(occasions, showed) & (after >= 0)
+        a_day = window.steps(1) * len(np.unique(showed % 24))
+        return (after < window.steps(12)) | (chances & (np.cumsum(chances) <= 2 * a_day))
+
+    def _shows(self, hidden: np.ndarray) -> np.ndarray:
+        incident, window = self.incident, self.window
+        if not self.held:
+            return window.actual == incident.size
+        departure, half = np.where(hidden, np.nan, self.departure()), 0.5 * incident.size
+        hours = window.steps(SPIKE_HOURS if incident.kind != "spike" else 0.25)
+        clear = trailing_mean(departure, hours) >= np.maximum(half, 2 * trailing_mean(self.held.sigma, hours))
+        lasting = trailing_mean(np.minimum(departure, 2 * half), window.steps(24)) >= half
+        return (departure >= half) & (clear | lasting)
+
+    def _normal_needed(self, length: int) -> int:
+        if not self.held:
+            return self.window.steps(1)
+        brief = length <= self.window.steps(SPIKE_HOURS + 1) and not self.incident.returns
+        return self.window.steps(_NORMAL_HOURS_IF_BRIEF if brief else _NORMAL_HOURS)
+
+    def _beyond_its_pattern(self) -> np.ndarray:
+        incident, window = self.incident, self.window
+        day, hour = window.steps(24), window.steps(1)
+        departure = self.departure()
+        smooth = trailing_mean(departure, hour)
+        around = trailing_max(smooth, 2 * hour + 1 if day > 2 * hour else 1)
+        earlier_days = [delayed(around, max(1, days * day - hour * (day > 2 * hour)), -np.inf) for days in range(1, 8)]
+        level = delayed(trailing_mean(departure, day), window.steps(6))
+        pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0.5 * incident.size)
+        beyond = departure - 1.1 * pattern
+        # On its first day a fault has no pattern yet. Only a load that the meter has never carried is something else.
+        highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.peak)
+        new_load = window.actual - highest if incident.direction > 0 else np.zeros(len(window))
+        new_load = np.minimum(new_load, departure - delayed(trailing_max(departure, day), window.steps(3)))
+        age = np.arange(len(window)) - window.at(incident.opened_at)
+        if incident.kind in ("left_on", "running_closed"):
+            # What runs through the nights will run through the weekend too.
+            beyond = np.minimum(beyond, new_load)
+        return np.where(age < window.steps(3), 0.0, np.where(age < day, new_load, beyond))

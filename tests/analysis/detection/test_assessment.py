@@ -1,0 +1,125 @@
+from datetime import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.analysis.detection.assessment import assess
+from app.analysis.detection.excess import expectation
+from app.analysis.detection.wording import figure
+from app.analysis.tariff import Period, Tariff
+from tests.analysis.detection.building import BASE, BUSY, Building, at
+
+
+def assessed(building, kind="power", unit="kW", **options):
+    found = building.incidents()
+    return assess(found[0], building.metered(found, kind=kind, unit=unit), **options)
+
+
+def test_the_sentence_says_how_much_since_when_and_what_is_odd():
+    building = Building(15, days=6, noise=0).add(at(5, 8.25), 48, 31)
+    sentence = assessed(building, as_of=at(6)).sentence
+    assert sentence == "Gym: 31 kW above normal since Saturday 08:15, while the site was closed."
+
+
+@pytest.mark.parametrize(
+    ("minutes", "kind", "unit", "amount", "excess"),
+    [
+        (15, "power", "kW", "60 kW", 60 * 48),
+        (15, "energy", "kWh", "240 kW", 60 * 4 * 48),
+        (60, "counter", "m3", "60 m3 an hour", 60 * 48),
+        (60, "power", "L/min", "60 L/min", 60 * 60 * 48),
+        (1440, "energy", "therm", "60 therm a day", 60 * 2),
+    ],
+)
+def test_amounts_follow_the_meters_kind_and_unit(minutes, kind, unit, amount, excess):
+    result = assessed(Building(minutes, days=5, noise=0).add(at(1), 48, 60), kind, unit)
+    assert result.sentence.startswith(f"Gym: {amount} above normal")
+    assert result.excess == pytest.approx(excess)
+
+
+def test_a_night_left_on_is_priced_by_the_hour():
+    tariff = Tariff(price=0.3, currency="GBP", periods=(Period(price=0.1, start=time(0), end=time(7)),))
+    result = assessed(Building(days=4, noise=0).add(at(1, 18), 12, 50), tariff=tariff)
+    night = 50 * (6 * 0.3 + 6 * 0.1)
+    assert (result.cost, result.weekly_cost) == pytest.approx((night, 7 * night), rel=0.01)
+    assert (result.currency, result.priority) == ("GBP", "high")
+
+
+def test_a_tariff_in_another_unit_is_converted():
+    result = assessed(
+        Building(days=4, noise=0).add(at(1, 18), 12, 50), unit="W", tariff=Tariff(price=2), tariff_unit="kWh"
+    )
+    assert (result.cost, result.priority) == (pytest.approx(1.2), "low")
+
+
+def test_the_cautious_excess_counts_only_beyond_the_band():
+    result = assessed(Building(days=4).add(at(1, 18), 12, 50))
+    assert result.excess - result.cautious_excess == pytest.approx(12 * 1.96 * 1.15 * 2, rel=0.01)
+
+
+def test_a_spike_within_a_long_fault_is_not_counted_twice():
+    building = Building(days=8).add(at(0), 8 * 24, 25).add(at(4, 14), 1, 5000)
+    found = building.incidents()
+    excesses = [assess(incident, building.metered(found)).excess for incident in found]
+    assert excesses == pytest.approx([25 * 8 * 24, 5000], rel=0.04)
+
+
+def test_the_held_expectation_keeps_the_week_and_the_closed_days():
+    building = Building(days=18, closed=[-14, 16]).add(at(0), 18 * 24, 30)
+    [incident] = building.incidents()
+    held = expectation(incident, building.metered(), at(12), at(18)).expected
+    assert list(held[[at(12, 12), at(15, 12), at(15, 22), at(16, 12)]]) == pytest.approx(
+        [BASE, BUSY, BASE, BASE], abs=4
+    )
+
+
+def test_an_outage_is_urgent():
+    result = assessed(Building(days=4).set(at(1, 9), 3, 0))
+    assert "next to nothing" in result.sentence
+    assert (result.priority, result.excess) == ("high", pytest.approx(-3 * BUSY, rel=0.03))
+
+
+@pytest.mark.parametrize(
+    ("role", "present", "explanation"),
+    [("occupancy", 250, "occupied"), ("occupancy", 2, None), ("schedule", 300, None)],
+)
+def test_people_explain_use_but_a_caretaker_or_a_schedule_does_not(role, present, explanation):
+    building = Building(days=7).add(at(5, 8), 9, 70)
+    people = np.where(building.during(at(5, 8), 9), present, 300.0 * building.in_use)
+    building.signals = {role: pd.Series(people, building.times)}
+    result = assessed(building)
+    assert result.explanation == explanation
+    assert (result.priority == "low") == bool(explanation)
+
+
+@pytest.mark.parametrize(("surprise", "explanation"), [(-8, "colder"), (0, None), (8, None)])
+def test_weather_that_was_not_foreseen_explains_use(surprise, explanation):
+    building = Building(days=3)
+    foreseen = pd.Series(np.random.default_rng(1).uniform(-6, 6, 38).repeat(24), building.times)
+    foreseen[at(1) :] = 0
+    building.normal -= 4 * foreseen - 30
+    building.load -= 4 * foreseen - 30
+    building.signals = {"temperature": foreseen + surprise * building.during(at(1), 24)}
+    assert assessed(building.add(at(1), 24, 36), foreseen=foreseen).explanation == explanation
+
+
+def test_the_submeter_that_accounts_for_the_excess_is_named():
+    main = Building(days=4).add(at(1, 18), 12, 50)
+    gym, hall = Building(15, days=4, seed=1).add(at(1, 18), 12, 40), Building(days=4, seed=2).add(at(1, 18), 12, 10)
+    submeters = [hall.metered(name="Hall"), gym.metered(gym.incidents()), main.metered(name="Tap", unit="L/min")]
+    result = assessed(main, submeters=submeters)
+    assert (result.submeter.name, result.submeter.share) == ("Gym", pytest.approx(0.8, abs=0.05))
+    assert result.submeter.incident == gym.incidents()[0].opened_at
+    assert assessed(main, submeters=submeters[:1]).submeter is None
+
+
+def test_figures_read_plainly():
+    assert [figure(value) for value in (0, 0.00314, 0.5, 9.96, 31.4, 12345.6)] == [
+        "0",
+        "0.0031",
+        "0.5",
+        "10",
+        "31",
+        "12,346",
+    ]
