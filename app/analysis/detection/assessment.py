@@ -60,7 +60,7 @@ def assess(
     grid, unit = meter.history.grid, meter.amount_unit
     when = wording.period(incident, grid, as_of)
     if not incident.held:
-        value = f"{incident.size:,.10g} {meter.unit}"
+        value = f"{incident.size:,.10g} {meter.unit}".strip()
         return Assessment(wording.sentence(meter.name, incident, when, value), "medium", unit)
     frame = excess(incident, meter)
     total, week = float(frame.best.sum()), coming_week(incident, meter, frame.best)
@@ -74,11 +74,11 @@ def assess(
         if tariff is None:
             return None
         prices = _prices(tariff, priced_on, pd.DatetimeIndex(amounts.index))
-        return float(amounts.to_numpy() @ prices) * units.factor(unit, tariff_unit or unit)
+        return float(amounts.to_numpy() @ prices) * (units.factor(unit, tariff_unit) if tariff_unit else 1)
 
     rate = _rate(incident, meter, frame.best)
     return Assessment(
-        sentence=wording.sentence(meter.name, incident, when, rate, outage, explanation, submeter),
+        sentence=wording.sentence(meter.name, incident, when, " ".join(rate.split()), outage, explanation, submeter),
         priority="high" if outage else "low" if explanation else _priority(incident, meter, float(week.sum())),
         unit=unit,
         excess=total,
@@ -116,7 +116,7 @@ def _rate(incident: Incident, meter: Metered, best: pd.Series) -> str:
         above = rates[rates > 0]
         rate = above[above >= 0.5 * np.average(above, weights=above)].mean()
     if meter.kind == "power":
-        return f"{wording.figure(rate / units.amounts(np.ones(1), meter.unit, 'power', 1.0)[0])} {meter.unit}"
+        return f"{wording.figure(rate / meter.an_hour)} {meter.unit}"
     if grid.interval >= DAY:
         return f"{wording.figure(24 * rate)} {unit} a day"
     return f"{wording.figure(rate)} {unit[:-1] if unit.endswith('Wh') else f'{unit} an hour'}"
@@ -128,7 +128,7 @@ def _priority(incident: Incident, meter: Metered, weekly: float) -> Priority:
     before = meter.history.readings.loc[incident.start - BEFORE : incident.start].iloc[:-1]
     ordinary = meter.amounts(before).abs().mean() * (WEEK / meter.history.grid.interval)
     share = weekly / ordinary if ordinary > 0 else np.inf
-    is_energy = units.parse_unit(meter.amount_unit).measures == "energy"
+    is_energy = meter.unit and units.parse_unit(meter.amount_unit).measures == "energy"
     kwh = weekly * units.factor(meter.amount_unit, "kWh") if is_energy else np.nan
     if kwh < _LOW_KWH or (share < _LOW_SHARE and not kwh >= _HIGH_KWH / 4):
         # A spike costs little, but a load that the meter has never carried may be a fault in the plant.

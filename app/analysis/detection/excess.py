@@ -28,6 +28,7 @@ class Metered:
     name: str
     kind: Kind
     unit: str
+    """Empty where a file does not say."""
     history: History
     record: pd.DataFrame
     incidents: Sequence[Incident] = ()
@@ -35,12 +36,18 @@ class Metered:
 
     @property
     def amount_unit(self) -> str:
-        return units.amount_unit(self.unit, self.kind)
+        return self.unit and units.amount_unit(self.unit, self.kind)
 
     def amounts(self, values: pd.Series) -> pd.Series:
         """From the readings' unit to what was used in each interval."""
-        hours = self.history.grid.hours(pd.DatetimeIndex(values.index))
-        return pd.Series(units.amounts(values.to_numpy(), self.unit, self.kind, hours), values.index)
+        if self.kind != "power":
+            return values
+        return values * self.history.grid.hours(pd.DatetimeIndex(values.index)) * self.an_hour
+
+    @property
+    def an_hour(self) -> float:
+        """What a power of 1 uses in an hour."""
+        return float(units.amounts(np.ones(1), self.unit, "power", 1.0)[0]) if self.unit else 1.0
 
     def window(self, start: datetime, end: datetime) -> Window:
         grid = self.history.grid
