@@ -1,0 +1,45 @@
+"""From a calendar's events to the values of a signal."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, time
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from app.analysis.grid import DAY, Grid, from_microseconds, microseconds
+from app.analysis.history import Span
+from app.ingest.calendar_events import Event
+
+
+def mentions(title: str, phrases: Iterable[str]) -> bool:
+    """As whole words, whatever the case and punctuation, so that "break" is not found in "Pancake breakfast"."""
+
+    def words(text: str) -> str:
+        return " " + " ".join(re.findall(r"\w+", text.casefold())) + " "
+
+    return any(words(phrase) in words(title) for phrase in phrases)
+
+
+def afternoons(event: Event, timezone: str, since: time) -> list[Event]:
+    """An all-day event as the part of each of its days from `since` on."""
+    days = Grid(timezone, DAY)
+    first, stop = days.day_of(event.start), days.day_of(event.end)
+    return [
+        Event(datetime.combine(day, since, ZoneInfo(timezone)).astimezone(UTC), days.midnight(day + DAY), event.title)
+        for day in (first + number * DAY for number in range((stop - first).days))
+    ]
+
+
+def as_signal(spans: Sequence[Span], timezone: str, first: date, stop: date) -> pd.Series:
+    """1 within any span and otherwise 0, at each change and, since no value holds long, at each local midnight."""
+    midnights = microseconds(Grid(timezone, DAY).edges(first, stop))
+    starts, ends = (
+        np.sort([round(span[side].timestamp()) * 10**6 for span in spans]).astype("int64") for side in (0, 1)
+    )
+    times = np.unique(np.concatenate([midnights, starts, ends]))
+    times = times[(times >= midnights[0]) & (times < midnights[-1])]
+    inside = np.searchsorted(starts, times, side="right") > np.searchsorted(ends, times, side="right")
+    needed = np.isin(times, midnights) | (inside != np.roll(inside, 1))
+    return pd.Series(inside[needed].astype(float), from_microseconds(times[needed]))
