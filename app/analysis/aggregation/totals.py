@@ -1,0 +1,71 @@
+"""From the members' forecasts to a total's bands. The service and `backtest` both come through here."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.analysis.aggregation import calibration
+from app.analysis.aggregation.distribution import quantiles_of
+from app.analysis.aggregation.measures import DayTotal, measured
+from app.analysis.aggregation.members import Member, Scale, Target
+from app.analysis.aggregation.settings import TotalSettings
+from app.analysis.aggregation.sums import Sums, add_up
+
+CELLS_AT_ONCE = 5_000_000
+"""More days than fit in this many scenario values take further passes over the members."""
+
+
+@dataclass(frozen=True)
+class Totals:
+    days: list[DayTotal]
+    """Oldest first. Those of the newest run keep their scenarios."""
+    outcomes: Mapping[Target, np.ndarray]
+    missing: Mapping[Target, list[str]]
+    """The targets that could not be added up, with the members that had no forecast for them."""
+
+
+def forecast_totals(
+    members: Iterable[Member],
+    scale: Scale,
+    settings: TotalSettings,
+    targets: Collection[Target],
+    finished: Collection[Target] = (),
+    past: Iterable[DayTotal] = (),
+    parts: Sequence[Collection[str]] = (),
+) -> Totals:
+    """Each target learns from `past` and from the earlier targets, where their days ended before its run.
+
+    The outcomes of the `finished` are worked out afresh. `members` may be gone through more than once.
+    """
+    ordered = sorted(targets)
+    newest = max((target.run_day for target in ordered), default=None)
+    size = max(1, CELLS_AT_ONCE // (scale.grid.slots_per_day * settings.scenarios))
+    sums = add_up(members, scale, settings, ordered[:size], finished, parts)
+    missing: dict[Target, list[str]] = {}
+    totals = Totals([], sums.outcomes, missing)
+    record = record_of(replace(total, outcome=sums.outcomes.get(total.target, total.outcome)) for total in past)
+    for start in range(0, len(ordered), size):
+        batch = ordered[start : start + size]
+        if start:
+            sums = add_up(members, scale, settings, batch, (), parts)
+        for target in batch:
+            if target in sums.missing:
+                missing[target] = sums.missing[target]
+                continue
+            scenarios = sums.ordered[target].astype(np.float32) if target.run_day == newest else None
+            total = DayTotal(target, stages(sums, scale, target, record), scenarios, totals.outcomes.get(target))
+            totals.days.append(total)
+            record |= record_of([total])
+    return totals
+
+
+def stages(sums: Sums, scale: Scale, target: Target, record: calibration.Record) -> np.ndarray:
+    before, after = (
+        quantiles_of(measured(each[target], scale, target.day)) for each in (sums.independent, sums.ordered)
+    )
+    return np.stack([before, after, calibration.calibrated(after, calibration.edges(record, target))])
+
+
+def record_of(totals: Iterable[DayTotal]) -> dict[Target, np.ndarray]:
+    return {total.target: total.scores("ordered") for total in totals if total.outcome is not None}
