@@ -1,0 +1,56 @@
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from app.cli.operations import commands
+from app.errors import Invalid
+from tests.analysis.operations.equipment import room, school
+
+OPTIONS = ["--timezone", "UTC", "--kind", "power", "--unit", "kW", "--interval", "15min"]
+
+
+def run(folder, frame, *options):
+    frame.to_csv(folder / "in.csv")
+    arguments = [str(folder / "in.csv"), *OPTIONS, "--out", str(folder), *options]
+    return CliRunner().invoke(commands, arguments, catch_exceptions=False).output
+
+
+def test_several_columns_give_operations_drivers_profiles_and_a_report(tmp_path):
+    frame = room(0, ["co2"])[["fan", "co2"]].assign(**{"<b>hall": room(0, ["time"]).fan})
+    said = run(tmp_path, frame, "--context", "co2")
+    assert "fan (environment-sensitive)" in said
+    operations = pd.read_csv(tmp_path / "operations.csv")
+    assert list(operations) == ["time", "direction", "level_before", "level_after", "meter"]
+    assert operations.time.str.endswith("+00:00").all()
+    ups = pd.read_csv(tmp_path / "drivers.csv").query("direction == 1")
+    assert ups[["meter", "driver"]].to_numpy().tolist() == [["fan", "co2"], ["<b>hall", "time"]]
+    assert list(pd.read_csv(tmp_path / "profiles.csv").profile) == ["environment-sensitive", "time-driven"]
+    report = (tmp_path / "report.html").read_text("utf-8")
+    for part in ("Raw (kW)", "Smoothed (kW)", "Derivative (kW)", "Scale space", "Ups: drivers", "What each meter"):
+        assert part in report
+    assert "<b>hall" not in report
+
+
+def test_the_hours_for_nobody_are_priced(tmp_path):
+    said = run(tmp_path, school(), "--context", "occupancy", "--price", "0.25")
+    assert "80 of them with nobody there: 320 kWh, costing 80.00." in said
+
+
+@pytest.mark.parametrize("readings", [3, 500])
+def test_without_operations_the_tables_keep_their_headers(tmp_path, readings):
+    assert "No operations" in run(tmp_path, school()[["fan"]].head(readings).assign(fan=2.5))
+    assert (tmp_path / "operations.csv").read_text().strip() == "time,direction,level_before,level_after,meter"
+    assert (tmp_path / "drivers.csv").read_text().startswith("direction,driver,importance")
+
+
+def test_settings_reach_the_detector(tmp_path):
+    assert "40 operations" in run(tmp_path, school()[["fan"]])
+    assert "40 operations" not in run(tmp_path, school()[["fan"]], "--shortest", "20h")
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("--sigma", "8"), ("--threshold", "7"), ("--shortest", "3d"), ("--price", "nan")]
+)
+def test_a_bad_option_is_named(tmp_path, option, value):
+    with pytest.raises(Invalid, match=option):
+        run(tmp_path, school(1), option, value)
