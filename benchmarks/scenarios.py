@@ -43,10 +43,13 @@ def forecasts(meters: int) -> np.ndarray:
 
 def with_random_sort(quantiles: np.ndarray) -> np.ndarray:
     """Within each meter's day, and then whole days across the meters."""
-    days = [random_sort(shuffled(draws(meter, SCENARIOS), rng), PROBABILITIES, rng) for meter in quantiles]
-    totals = np.stack([day.sum(axis=0) for day in days])
+    days = np.empty((len(quantiles), INTERVALS, SCENARIOS), dtype=np.float32)
+    totals = np.empty((len(quantiles), SCENARIOS), dtype=np.float32)
+    for at, meter in enumerate(quantiles):
+        days[at] = random_sort(shuffled(draws(meter, SCENARIOS), rng), PROBABILITIES, rng)
+        totals[at] = days[at].sum(axis=0)
     columns = moves(totals, random_sort(shuffled(totals, rng), PROBABILITIES, rng))
-    return sum(day.take(order, axis=1) for day, order in zip(days, columns, strict=True))
+    return sum(day[:, order] for day, order in zip(days, columns, strict=True))
 
 
 def with_past_errors(quantiles: np.ndarray, errors: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ MOST_PASSES = 12
 STRAIGHT = 0.01
 """The mean gap, as a share of outcomes, below which a curve counts as straight."""
 
+_INFINITY_BITS = np.float32(np.inf).view(np.int32)
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -30,13 +32,12 @@ def random_sort(values: np.ndarray, probabilities: np.ndarray, rng: np.random.Ge
     """Include each cell with its column's probability, and sort each row's included values among their columns."""
     chances = rng.bit_generator.random_raw(-(-values.size // 4)).view(np.uint16)[: values.size] >> 1
     included = chances.reshape(values.shape) < (probabilities * 2**15).round().astype(np.uint16)
-    cells = np.flatnonzero(included)
-    result = values.copy()
     # With infinity in the other cells, one plain sort of every row brings the included values to its front.
-    padded = np.full(values.shape, np.inf, values.dtype)
-    padded.ravel()[cells] = result.take(cells)
+    # It is added, since `np.where` stalls on a mask that the processor cannot predict.
+    padded = values + np.multiply(~included, _INFINITY_BITS, dtype=np.int32).view(np.float32)
     padded.sort()
-    result.ravel()[cells] = padded[padded < np.inf]
+    result = values.copy()
+    result.ravel()[np.flatnonzero(included)] = padded[padded < np.inf]
     return result
 
 

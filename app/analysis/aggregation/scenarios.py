@@ -38,7 +38,7 @@ def by_random_sort(
     rng = np.random.default_rng([target.day.toordinal(), target.lead])
     after = reconcile(before, np.stack(outcomes, axis=1), part_rows, rng) if len(rows) > 1 else before
     return sum(  # type: ignore[return-value]
-        member.scale.convert(values.take(columns, axis=1), target.day, scale)
+        member.scale.convert(values[:, columns], target.day, scale)
         for member, values, columns in zip(members, coming, moves(before[-1], after[-1]), strict=True)
     )
 
