@@ -95,6 +95,8 @@ _RATES: dict[str, tuple[str, float, str]] = {
 }
 _AN_HOUR = {"s": (3600, "sec second"), "min": (60, "minute"), "h": (1, "hr hour"), "d": (1 / 24, "day")}
 _TEMPERATURES = {"°C": "c degc celsius degreesc", "°F": "f degf fahrenheit degreesf", "K": "kelvin"}
+_OTHERS = {"%", "%rh", "v", "kv", "hz", "ppm", "pa", "kpa", "bar", "psi", "lux", "rpm", "w/m2", "m/s", "mbtu"}
+_OTHERS |= {"$", "€", "£", "¥", "usd", "eur", "gbp", "cad", "aud", "chf"}
 
 
 def _key(text: str) -> str:
@@ -192,3 +194,10 @@ def to_celsius(values: np.ndarray, unit: str | None) -> np.ndarray:
         case "K":
             return values - 273.15
     raise Invalid(f"{str(unit)[:40]!r} is not a unit of temperature; use °C, °F or K")
+
+
+def find_any_unit(text: str) -> str | None:
+    """The usual spelling of a meter's unit, or of one that sensors and bills use."""
+    if unit := find_unit(text):
+        return unit.name
+    return find_temperature_unit(text) or (text.strip() if _key(text) in _OTHERS else None)

@@ -1,0 +1,93 @@
+"""Which of a date's numbers is the day. One answer holds for a whole column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from app.analysis.grid import from_microseconds
+from app.errors import Invalid
+from app.ingest.stamps import DOTTED, EITHER_ORDER, NO_DATE, YEAR_FIRST, Stamps, read_stamps
+from app.ingest.zones import DAY, NEVER, to_utc
+
+NO_DAY = -1
+YEARS = range(1980, 2100)  # a logger that has lost its clock writes 1970
+_ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1, 2)}
+
+
+def days_of(stamps: Stamps, dayfirst: bool | None, lines: np.ndarray | None = None) -> tuple[np.ndarray, str | None]:
+    """Days since the epoch, and the order of the numbers where that had to be settled."""
+    fields = stamps.fields
+    packed = ((fields[:, 0].astype("int64") * 100 + fields[:, 1]) * 10_000 + fields[:, 2]) * 4 + stamps.form
+    codes, distinct = pd.factorize(packed)
+    form = distinct % 4
+    written = np.stack([distinct // 4_000_000, distinct // 40_000 % 100, distinct // 4 % 10_000])
+    days = np.where(form == YEAR_FIRST, _days(*written), NO_DAY).astype("int32")
+    unsettled = np.flatnonzero((form != NO_DATE) & (form != YEAR_FIRST))
+    if not len(unsettled):
+        return days[codes], None
+
+    def example(which: int) -> str:
+        line = "" if lines is None else f" on line {lines[np.argmax(codes == unsettled[which])]}"
+        return "{:02}/{:02}/{:02}".format(*written[:, unsettled[which]]) + line
+
+    readings = {name: _days(*written[list(order)][:, unsettled]) for name, order in _ORDERS.items()}
+    readable = np.any([found != NO_DAY for found in readings.values()], axis=0)
+    usual = (readings["day first"] != NO_DAY) | (readings["month first"] != NO_DAY)
+    fitting = [name for name, found in readings.items() if (found != NO_DAY)[usual if usual.any() else readable].all()]
+    if dayfirst is not None:
+        order = "day first" if dayfirst else "month first"
+        if order not in fitting:
+            wrong = int(np.argmax(readable & (readings[order] == NO_DAY)))
+            raise Invalid(f"dayfirst is {str(dayfirst).lower()}, but {example(wrong)} cannot be read {order}")
+    elif not fitting:
+        day, month = (example(int(np.argmax(usual & (readings[name] == NO_DAY)))) for name in list(_ORDERS)[1::-1])
+        raise Invalid(f"{day} has the day first but {month} the month; a spreadsheet may have altered some dates")
+    else:
+        several_a_day = len(np.unique(stamps.clock[:10_000])) > 1
+        order = _likeliest(fitting, readings, (form == EITHER_ORDER).any() or DOTTED not in form, several_a_day)
+        if not order:
+            doubtful = int(np.argmax(readings["day first"] != readings["month first"]))
+            raise Invalid(
+                f"{example(doubtful)} could be day/month or month/day, and no other date settles it; "
+                "set dayfirst to true if the day comes first, or to false if the month does"
+            )
+    days[unsettled] = readings[order]
+    return days[codes], order
+
+
+def _likeliest(fitting: list[str], readings: dict[str, np.ndarray], open_order: bool, several_a_day: bool) -> str:
+    """Empty where nothing settles it. Nobody writes the month first with dots."""
+    if not open_order and "day first" in fitting:
+        fitting = [name for name in fitting if name != "month first"]
+    # Readings through the day that run on into the next day are not a month apart.
+    unbroken = [name for name in fitting if _consecutive(readings[name])]
+    if len(unbroken) == 1 and (several_a_day or len(readings[unbroken[0]]) > 12):
+        return unbroken[0]
+    fitting = [name for name in fitting if name != "year first"] or fitting
+    return fitting[0] if all((readings[name] == readings[fitting[0]]).all() for name in fitting) else ""
+
+
+def _consecutive(days: np.ndarray) -> bool:
+    steps = np.diff(np.unique(days[days != NO_DAY]))
+    return bool(len(steps) and (steps == 1).mean() > 0.5)
+
+
+def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
+    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
+    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
+    days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
+    valid = (year >= YEARS.start) & (year < YEARS.stop) & (month >= 1) & (month <= 12)
+    return np.where(valid & (days.astype("M8[M]") == months), days.astype("int64"), NO_DAY)
+
+
+def parse_times(cells: Sequence[str], timezone: str | None, dayfirst: bool | None = None) -> pd.DatetimeIndex:
+    """One series' stamps in UTC; NaT where a cell is none. `timezone` is that of the stamps without an offset."""
+    stamps = read_stamps(cells, timezone)
+    days, _ = days_of(stamps, dayfirst)
+    known = days != NO_DAY
+    times = np.full(len(days), NEVER)
+    times[known] = to_utc(
+        days[known].astype("int64") * DAY + stamps.clock[known].clip(0), stamps.offset[known], timezone
+    )
+    return from_microseconds(times)

@@ -1,0 +1,280 @@
+"""From collected arrays to channels."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from app.errors import Invalid
+from app.ingest.dates import NO_DAY, days_of
+from app.ingest.error_codes import error_codes
+from app.ingest.exports import collecting, headers
+from app.ingest.exports.channel import Channel, Export, Skipped
+from app.ingest.exports.collecting import Collector
+from app.ingest.exports.heading import Column
+from app.ingest.exports.layout import When
+from app.ingest.exports.splitting import Label, split
+from app.ingest.exports.timing import Times, count_from_midnight, read_times
+from app.ingest.units import find_any_unit, find_unit
+from app.ingest.zones import DAY, MINUTE, NEVER, NO_OFFSET, to_utc
+
+CORRECTED = "corrected by another row"
+_NOT_DATA = {collecting.TOTAL: "a total", collecting.HEADER: "the header again"}
+
+
+@dataclass
+class Values:
+    """Arrays with an entry for each value, in the file's order."""
+
+    lines: np.ndarray
+    wall: np.ndarray
+    offsets: np.ndarray
+    values: np.ndarray
+    states: np.ndarray
+    units: np.ndarray | None
+    lengths: np.ndarray | None
+    revisions: np.ndarray | None
+
+    def only(self, which: np.ndarray | slice) -> "Values":
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return Values(*(array if array is None else array[which] for array in arrays))  # type: ignore[arg-type]
+
+
+def assemble(collector: Collector) -> Export:
+    layout, options = collector.layout, collector.options
+    lines, roles = collector.take("lines"), collector.take("roles")
+    times = read_times(collector, "when", layout.when, lines, options.dayfirst)
+    times.days[(roles != collecting.DATA) & (roles != collecting.UNDATED)] = NO_DAY
+    dated = times.days != NO_DAY
+    skipped = _skipped_rows(lines, roles, dated)
+    timezone = _settle_zone(collector, times)
+    understood = _describe(collector, times, timezone)
+    labels = _labels(collector)
+    lengths, revisions = _lengths(collector, times, lines), _revisions(collector, times, lines)
+
+    columns = [_values_of(collector, column) for column in layout.values]
+    step = times.step
+    if layout.slots is not None:
+        # A row a day becomes a row an interval.
+        count, step = len(layout.slots), int(np.median(np.diff(layout.slots)))
+        with_units = any(units is not None for _, _, units in columns)
+        columns = [(v, s, np.zeros(len(v), "int32") if u is None and with_units else u) for v, s, u in columns]
+        columns = [tuple(None if p[0] is None else np.stack(p, axis=1).ravel() for p in zip(*columns, strict=True))]
+        times = Times(times.days.repeat(count), np.tile(layout.slots, len(lines)), times.offsets.repeat(count))
+        labels = [Label(label.column, label.codes.repeat(count), label.texts) for label in labels]
+        lines, revisions = lines.repeat(count), None if revisions is None else revisions.repeat(count)
+    if step and timezone:
+        count_from_midnight(times, ~np.isnan(columns[0][0]), step, timezone)
+    usable = times.days != NO_DAY
+    if layout.slots is not None:
+        usable &= (times.clocks - layout.slots[0] < DAY) | ~np.isnan(columns[0][0])  # spare columns for the long day
+    kept = slice(None) if usable.all() else usable
+    stamp = times.stamp if times.step else layout.stamp or times.stamp
+    wall, offsets = times.wall, times.offsets
+    del times
+    groups = split([Label(label.column, label.codes[kept], label.texts) for label in labels], wall[kept])
+    collector.limits.check("series", len(groups) * len(columns))
+
+    channels = []
+    for column in layout.values[: len(columns)]:
+        values, states, units = columns.pop(0)
+        found = Values(lines, wall, offsets, values, states, units, lengths, revisions).only(kept)
+        header = _wide_header(collector) if layout.slots is not None else column.header or f"column {column.index + 1}"
+        several = len(layout.values) > 1 and layout.slots is None
+        for rows, name, aliases in groups:
+            parts = list(_by_unit(found.only(rows), collector.units.texts))
+            for unit, part in parts:
+                title = f"{name} / {header}" if name and several else name or header
+                channel = _channel(f"{title} ({unit})" if len(parts) > 1 else title, header, part, timezone)
+                channel.aliases = [alias for alias in (*aliases, name, header) if alias]
+                channel.unit = unit or headers.unit_in(header) or _unit_named(channel.aliases, collector)
+                channel.stamp, channel.on_change = stamp, layout.when.header in headers.ON_CHANGE
+                channels.append(channel)
+    _refuse_blocks(channels, skipped, collector)
+    return Export(channels, int(dated.sum()), understood, skipped)
+
+
+def _skipped_rows(lines: np.ndarray, roles: np.ndarray, dated: np.ndarray) -> Skipped:
+    skipped = Skipped()
+    for role, reason in _NOT_DATA.items():
+        skipped.add(reason, lines[roles == role])
+    unread = lines[~dated & np.isin(roles, (collecting.DATA, collecting.UNDATED))]
+    if not dated.any() or len(unread) > max(30, dated.sum() / 2):
+        where = f", the first on line {unread[0]}" if len(unread) else ""
+        raise Invalid(f"{len(unread):,} rows have no readable date and time between 1980 and 2099{where}")
+    skipped.add("no readable date and time", unread)
+    return skipped
+
+
+def _settle_zone(collector: Collector, times: Times) -> str | None:
+    """The zone of the times that carry no offset: the option if it was set, or what the file says, or the site's."""
+    timezone = collector.timezone
+    if collector.options.timezone:
+        return timezone
+    titles = [title for title in collector.heading.titles if re.search(r"time ?zone|times? (are )?in", title, re.I)]
+    for text in (collector.layout.when.header, *titles):
+        zone = headers.zone_in(text, timezone)
+        if isinstance(zone, str):
+            return zone
+        if zone is not None:
+            times.offsets[times.offsets == NO_OFFSET] = zone
+            break
+    return timezone
+
+
+def _describe(collector: Collector, times: Times, timezone: str | None) -> list[str]:
+    layout = collector.layout
+    columns = " and ".join(repr(c.header) if c.header else f"column {c.index + 1}" for c in layout.when.columns)
+    local = (times.offsets[times.days != NO_DAY] == NO_OFFSET).any()
+    zone = f"by the clock in {timezone}" if local else "with the file's own offset from UTC"
+    understood = [f"Times from {columns}{f', {times.order}' if times.order else ''}, {zone}."]
+    if layout.slots is not None:
+        understood.append(f"One row a day, in {len(layout.slots)} columns.")
+    if any(numbers.decimal == "," for numbers in collector.numbers.values()):
+        understood.append("Decimal commas.")
+    return understood
+
+
+def _labels(collector: Collector) -> list[Label]:
+    labels = []
+    for column in collector.layout.labels:
+        texts = collector.labels[column.index].texts
+        if len(texts) <= collector.limits.series + 1:
+            labels.append(Label(column, collector.take("labels", column.index), texts))
+        elif column.header in headers.NAME and not _counts_rows(column, collector.layout.when):
+            collector.limits.check("series", len(texts))
+    return labels
+
+
+def _counts_rows(column: Column, when: When) -> bool:
+    """An id that is new on every row, while time moves on, names no series."""
+    times = set(zip(*(part.cells for part in when.columns), strict=True))
+    return len(set(column.cells)) == len(column.cells) and len(times) > 1
+
+
+def _lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
+    """By the wall clock. An inclusive end, such as 23:14 for a quarter-hour, is rounded up."""
+    if not (until := collector.layout.until):
+        return None
+    dayfirst = {"day first": True, "month first": False}.get(times.order or "", collector.options.dayfirst)
+    ends = read_times(collector, "until", until, lines, dayfirst)
+    lengths = ends.wall - times.wall
+    if until.date == collector.layout.when.date:
+        lengths = (lengths + DAY // 4) % DAY - DAY // 4
+    if not ends.clocks.any() and not times.clocks.any() and not lengths[ends.days != NO_DAY].all():
+        lengths += DAY
+    lengths = -(-lengths // MINUTE) * MINUTE
+    lengths[(lengths // MINUTE % 5 == 4) & (lengths > 4 * MINUTE)] += MINUTE
+    return np.where(ends.days == NO_DAY, NEVER, lengths)
+
+
+def _revisions(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
+    if ("revisions", 0) in collector.parts:
+        return np.nan_to_num(collector.take("revisions"))
+    if ("revised", 0) not in collector.parts:
+        return None
+    stamps = collector.stamps("revised")
+    try:
+        days, _ = days_of(stamps, {"day first": True, "month first": False}.get(times.order or ""), lines)
+    except Invalid:
+        return None  # the order of the rows will do
+    return days.astype("int64") * DAY + stamps.clock
+
+
+def _values_of(collector: Collector, column: Column) -> tuple:
+    units = collector.take("units", column.index) if column.index in collector.with_units else None
+    return collector.take("values", column.index), collector.take("states", column.index), units
+
+
+def _wide_header(collector: Collector) -> str:
+    unit = headers.unit_in(collector.layout.values[0].header)
+    return f"values ({unit})" if unit else "values"
+
+
+def _unit_named(aliases: list[str], collector: Collector) -> str | None:
+    """In the series' name, or in a title about units."""
+    layout = collector.layout
+    titles = [title for title in collector.heading.titles if re.search(r"\b(units?|uom|einheit)\b", title, re.I)]
+    if len(layout.values) == 1 or layout.slots is not None:
+        titles += [title for title in collector.heading.titles if re.search(r"[(\[]| in ", title)]
+    else:
+        aliases, titles = [], titles if all(not headers.unit_in(column.header) for column in layout.values) else []
+    if layout.slots is not None:
+        titles += [column.header for column in collector.heading.columns if column.header in headers.TOTAL]
+    for texts in (aliases, titles):
+        if len(found := {unit for text in texts if (unit := headers.unit_in(text)) and find_unit(unit)}) == 1:
+            return found.pop()
+    return None
+
+
+def _by_unit(found: Values, texts: list[str]) -> Iterator[tuple[str | None, Values]]:
+    """Rows in Wh and kWh are one series, and rows in kWh and kvarh two."""
+    used = [] if found.units is None else [code for code in np.unique(found.units[~np.isnan(found.values)]) if code]
+    if not used or found.units is None:
+        yield None, found
+        return
+    dimensions: dict[object, list[int]] = {}
+    for code in used:
+        unit = find_unit(texts[code])
+        dimensions.setdefault((unit.measures, unit.is_rate) if unit else texts[code], []).append(code)
+    for codes in dimensions.values():
+        part = found if len(dimensions) == 1 else found.only(np.isin(found.units, codes))
+        first = find_unit(texts[codes[0]])
+        for code in codes[1:]:
+            if first and (other := find_unit(texts[code])):
+                part.values = np.where(part.units == code, part.values * (other.size / first.size), part.values)
+        yield find_any_unit(texts[codes[0]]) or texts[codes[0]], part
+
+
+def _channel(name: str, header: str, found: Values, timezone: str | None) -> Channel:
+    crossing = None if found.lengths is None else (found.lengths <= 0) & (found.lengths != NEVER)
+    found.wall = to_utc(found.wall, found.offsets, timezone, found.values, crossing)
+    skipped, usable = Skipped(), np.ones(len(found.wall), dtype=bool)
+    for reason, which in (
+        ("a time that the clocks skipped", found.wall == NEVER),
+        ("not a number", found.states == collecting.NOT_A_NUMBER),
+        ("empty", np.isnan(found.values)),
+        ("marked as faulty", found.states == collecting.FAULTY),
+        ("an error code", error_codes(found.values)),
+    ):
+        skipped.add(reason, found.lines[which & usable])
+        usable &= ~which
+    found = found if usable.all() else found.only(usable)
+    if not (found.wall[1:] > found.wall[:-1]).all():
+        found = _corrected(found, skipped)
+    lengths = found.lengths
+    if lengths is not None and len(lengths):
+        # Around a clock change the wall clock misleads; no row outlasts the start of the next.
+        gaps = np.append(np.diff(found.wall), max(lengths[-1], 0))
+        lengths = np.where(lengths > 0, np.minimum(lengths, gaps), np.minimum(gaps, max(np.median(lengths), 0)))
+        lengths = lengths.astype("int64")
+    estimated = found.states == collecting.ESTIMATE
+    return Channel(name, header, [], found.wall, found.values, estimated, found.lines, lengths, skipped=skipped)
+
+
+def _corrected(found: Values, skipped: Skipped) -> Values:
+    """Of rows with one time a measurement beats an estimate, then the later revision, then the later row."""
+    ranks = [] if found.revisions is None else [found.revisions]
+    order = np.lexsort((*ranks, found.states != collecting.ESTIMATE, found.wall))
+    last = np.append(np.diff(found.wall[order]) != 0, True)
+    if not last.all():
+        losers = np.flatnonzero(~last)
+        winners = np.flatnonzero(last)[last.cumsum()[losers]]
+        same = found.values[order[losers]] == found.values[order[winners]]
+        skipped.add("repeated by another row", found.lines[order[losers[same]]])
+        skipped.add(CORRECTED, found.lines[order[losers[~same]]])
+    return found.only(order[last])
+
+
+def _refuse_blocks(channels: list[Channel], skipped: Skipped, collector: Collector) -> None:
+    """Tables of different points, one beneath another, must not pass for corrections of the first."""
+    again = skipped.reasons.get(_NOT_DATA[collecting.HEADER])
+    if not again or collector.layout.revision or "no readable date and time" not in skipped.reasons:
+        return
+    for channel in channels:
+        if channel.skipped.reasons.get(CORRECTED, (0, []))[0] > len(channel.times) / 2:
+            raise Invalid(
+                f"another table begins on line {again[1][0]}, with other values for the same times; "
+                "export one point a file, or add a column that names the point"
+            )

@@ -1,0 +1,87 @@
+"""What a file turned out to hold."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from app.analysis.grid import Stamp, from_microseconds
+from app.ingest.zones import DAY, HOUR, MINUTE, SECOND
+
+LINES_SHOWN = 20
+
+
+@dataclass
+class Skipped:
+    """Rows or values that were not used, by reason: how many, and the first few line numbers."""
+
+    reasons: dict[str, tuple[int, list[int]]] = field(default_factory=dict)
+
+    def add(self, reason: str, lines: np.ndarray) -> None:
+        if len(lines):
+            self._add(reason, len(lines), pd.unique(lines)[:LINES_SHOWN].tolist())
+
+    def _add(self, reason: str, count: int, lines: list[int]) -> None:
+        before, earlier = self.reasons.get(reason, (0, []))
+        self.reasons[reason] = before + count, sorted({*earlier, *lines})[:LINES_SHOWN]
+
+    def __add__(self, other: "Skipped") -> "Skipped":
+        both = Skipped(dict(self.reasons))
+        for reason, (count, lines) in other.reasons.items():
+            both._add(reason, count, lines)
+        return both
+
+    def sentences(self) -> list[str]:
+        return [
+            f"{count:,} skipped, {reason}: line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:8]))}"
+            + ("…" if count > len(lines[:8]) and len(lines) > 8 else "")
+            for reason, (count, lines) in self.reasons.items()
+        ]
+
+
+@dataclass(eq=False)
+class Channel:
+    """One series of a file, as written but for its times, which are ascending, unique and in UTC."""
+
+    name: str
+    header: str
+    aliases: list[str]
+    times: np.ndarray
+    values: np.ndarray
+    estimated: np.ndarray
+    lines: np.ndarray
+    lengths: np.ndarray | None = None
+    """Of each row's interval, where the file gives both its ends."""
+    unit: str | None = None
+    stamp: Stamp | None = None
+    on_change: bool = False
+    skipped: Skipped = field(default_factory=Skipped)
+    notes: list[str] = field(default_factory=list)
+
+    def series(self) -> pd.Series:
+        return pd.Series(self.values, from_microseconds(self.times), name=self.name)
+
+    @cached_property
+    def spacing(self) -> timedelta | None:
+        """The time from row to row, if they keep a beat."""
+        gaps = np.diff(self.times[:200_000]) if self.lengths is None else self.lengths[:200_000]
+        if not len(gaps):
+            return None
+        typical = np.median(gaps)
+        step = DAY if typical > DAY - 2 * HOUR else MINUTE if typical > 50 * SECOND else SECOND
+        sizes, counts = np.unique((gaps + step // 2) // step, return_counts=True)
+        usual = int(sizes[counts.argmax()])
+        in_step = usual and counts[sizes % usual == 0].sum() >= 0.8 * len(gaps) and counts.max() >= 0.4 * len(gaps)
+        return timedelta(microseconds=usual * step) if in_step else None
+
+
+@dataclass
+class Export:
+    channels: list[Channel]
+    rows: int
+    understood: list[str]
+    """How the file was read, in short sentences."""
+    skipped: Skipped
+    """Whole rows. Each channel has its own skipped values."""

@@ -1,0 +1,193 @@
+"""A table's text, turned piece by piece into arrays so that little of it is ever held."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from app.errors import Invalid
+from app.ingest.exports import headers as words
+from app.ingest.exports.heading import Column, Heading, Sort
+from app.ingest.exports.layout import Layout, When
+from app.ingest.exports.options import Limits, ReadOptions
+from app.ingest.exports.table import Piece, Row
+from app.ingest.numbers import STATES, Mark, NumberColumn, clean, parse_numbers, proven_mark
+from app.ingest.stamps import DOTTED, Stamps, read_stamps, shape_of
+from app.ingest.zones import NO_OFFSET
+
+SOUND, ESTIMATE, FAULTY, NOT_A_NUMBER = range(4)
+DATA, BLANK, TOTAL, HEADER, UNDATED = range(5)
+
+
+class Codes:
+    """A number for each distinct text."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {"": 0}
+
+    def of(self, cells: Sequence[str | None]) -> np.ndarray:
+        codes, distinct = pd.factorize(np.array(cells, dtype=object))
+        known = [self.numbers.setdefault(clean(cell), len(self.numbers)) for cell in distinct]
+        return np.array([*known, 0], dtype="int32")[codes]
+
+    @property
+    def texts(self) -> list[str]:
+        return list(self.numbers)
+
+
+class Collector:
+    def __init__(
+        self,
+        layout: Layout,
+        heading: Heading,
+        separator: str | None,
+        timezone: str | None,
+        options: ReadOptions,
+        limits: Limits,
+    ) -> None:
+        self.layout, self.heading, self.separator = layout, heading, separator
+        self.timezone, self.options, self.limits = options.timezone or timezone, options, limits
+        self.parts: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+        self.labels = {column.index: Codes() for column in layout.labels}
+        self.units = Codes()
+        self.with_units: set[int] = set()
+        shape = shape_of(layout.when.date[0].cells[0])
+        likely: Mark | None = "," if separator == ";" or (shape and shape.form == DOTTED) else None
+        numeric = [column for column in heading.columns if column.sort is Sort.NUMBER]
+        proven = proven_mark(cell for column in numeric for cell in column.cells)
+        self.numbers = {column.index: NumberColumn(options.decimal, proven, likely) for column in layout.values}
+
+    def take(self, name: str, index: int = 0) -> np.ndarray:
+        """All of one array. It can be taken once, which frees its pieces."""
+        return np.concatenate(self.parts.pop((name, index)))
+
+    def stamps(self, name: str) -> Stamps:
+        return Stamps(*(self.take(name, part) for part in range(len(Stamps._fields))))
+
+    def add(self, piece: Piece) -> None:
+        lines, rows = piece
+        layout = self.layout
+        table: list[Sequence[str]] = list(zip_longest(*rows, fillvalue=""))
+        table += [("",) * len(rows)] * (len(self.heading.columns) - len(table))
+        self.parts["lines", 0].append(lines.astype("int32"))
+        undated = self._add_times("when", layout.when, table)
+        if layout.until:
+            self._add_times("until", layout.until, table)
+        roles = np.zeros(len(rows), "int8")
+        roles[undated] = [self._role(rows[at]) for at in undated]
+        self.parts["roles", 0].append(roles)
+        self._check_width(table, roles, lines)
+
+        verdicts = {q.index: _verdicts(table[q.index], q.header) for qs in layout.qualities.values() for q in qs}
+        for column in layout.values:
+            cells = table[column.index]
+            if len(aside := np.flatnonzero((roles != DATA) & (roles != UNDATED))):
+                cells = list(cells)
+                for at in aside:
+                    cells[at] = ""
+            values, units = self.numbers[column.index].read(cells, lines)
+            states = np.zeros(len(rows), "int8")
+            for quality in layout.qualities[column.index]:
+                states = np.maximum(states, verdicts[quality.index])
+            states[[at for at in np.flatnonzero(np.isnan(values)).tolist() if cells[at].strip()]] = NOT_A_NUMBER
+            self.parts["values", column.index].append(values)
+            self.parts["states", column.index].append(states)
+            described = layout.units.get(column.index)
+            if written := units or (described and table[described.index]):
+                self.with_units.add(column.index)
+            # A constant takes no memory until it is joined to the other pieces.
+            codes = self.units.of(written) if written else np.broadcast_to(np.int32(0), len(rows))
+            self.parts["units", column.index].append(codes)
+            self.limits.check("series", len(self.units.numbers))
+        for index, codes_of in self.labels.items():
+            if len(codes_of.numbers) <= self.limits.series + 1:
+                self.parts["labels", index].append(codes_of.of(table[index]))
+        if layout.revision:
+            self._add_revisions(layout.revision, table[layout.revision.index])
+
+    def _add_times(self, name: str, when: When, table: list[Sequence[str]]) -> np.ndarray:
+        """Returns the rows that have no time."""
+        timezone = self.timezone
+        stamps = read_stamps(_joined(when.date, table, "-"), timezone)
+        timeless = stamps.form == 0
+        if when.clock and when.clock[0].sort is Sort.NUMBER and len(when.clock) == 1:
+            numbers = parse_numbers(table[when.clock[0].index])
+            self.parts[f"{name} numbers", 0].append(numbers)
+            timeless |= np.isnan(numbers)
+        elif when.clock:
+            clocks = read_stamps(_joined(when.clock, table, ":"), timezone)
+            stamps = stamps._replace(clock=clocks.clock, offset=clocks.offset)
+            timeless |= clocks.clock < 0
+        if when.zone:
+            zones = read_stamps([f"00:00 {cell}" for cell in table[when.zone.index]], timezone).offset
+            stamps = stamps._replace(offset=np.where(stamps.offset == NO_OFFSET, zones, stamps.offset))
+        if when.clock:
+            self.parts[f"{name} dateless", 0].append(np.array([not cell for cell in table[when.date[0].index]]))
+        for part, array in enumerate(stamps):
+            self.parts[name, part].append(array)
+        return np.flatnonzero(timeless)
+
+    def _role(self, row: Row) -> int:
+        cells = [cell for cell in row if cell.strip()]
+        own = [column for column in (*self.layout.when.columns, *self.layout.values) if column.index < len(row)]
+        if all(not row[column.index].strip() for column in own) and len(cells) != 1:
+            return BLANK
+        if any(cell in words.TOTAL for cell in cells[:6] if not cell.strip()[0].isdigit()):
+            return HEADER if self._is_header(row) else TOTAL
+        return HEADER if self._is_header(row) else UNDATED
+
+    def _is_header(self, row: Row) -> bool:
+        column = self.layout.when.date[0]
+        return column.index < len(row) and bool(cell := clean(row[column.index])) and cell in column.header
+
+    def _check_width(self, table: list[Sequence[str]], roles: np.ndarray, lines: np.ndarray) -> None:
+        """An unquoted 1,5 in a file of commas would otherwise be read as 1."""
+        width = self.heading.header_width
+        if self.separator != "," or not width or len(table) <= width or self.layout.slots is not None:
+            return
+        for at, extra in enumerate(table[width]):
+            pairs = ((table[column.index][at], table[column.index + 1][at]) for column in self.layout.values[:width])
+            if extra.strip() and roles[at] == DATA and any(_is_split(*pair) for pair in pairs):
+                raise Invalid(
+                    f"line {lines[at]} has more cells than the header, as if a comma stood inside a number; "
+                    "put such numbers in quotes, or separate the cells with semicolons"
+                )
+
+    def _add_revisions(self, column: Column, cells: Sequence[str]) -> None:
+        if column.sort is Sort.DATE:
+            for part, array in enumerate(read_stamps(cells, self.timezone)):
+                self.parts["revised", part].append(array)
+        else:
+            self.parts["revisions", 0].append(parse_numbers(cells))
+
+
+def _is_split(cell: str, following: str) -> bool:
+    return cell.strip().lstrip("-").isdigit() and following[:1].isdigit()
+
+
+def _joined(columns: list[Column], table: list[Sequence[str]], between: str) -> Sequence[str]:
+    if len(columns) == 1:
+        return table[columns[0].index]
+    parts = zip(*(table[column.index] for column in columns), strict=True)
+    return [between.join(cell.strip().zfill(2) if cell else "?" for cell in cells) for cells in parts]
+
+
+def _verdicts(cells: Sequence[str], header: str) -> np.ndarray:
+    codes, distinct = pd.factorize(np.array(cells, dtype=object))
+    return np.array([_verdict(cell[:200], header) for cell in distinct], dtype="int8")[codes]
+
+
+@lru_cache(maxsize=4096)
+def _verdict(cell: str, header: str) -> int:
+    state = STATES.get(clean(cell).lower(), {"1": 1.0, "0": 0.0}.get(clean(cell)))
+    if state is not None and header in words.ESTIMATE:
+        return ESTIMATE if state else SOUND
+    if state is not None and words.SOUND.are_all_of(header):
+        return SOUND if state else FAULTY
+    if cell in words.ESTIMATE:
+        return ESTIMATE
+    # A remark may mention a fault without being about the value.
+    return FAULTY if cell in words.FAULTY and header not in words.REMARK else SOUND

@@ -1,0 +1,156 @@
+"""Green Button (NAESB ESPI) feeds, turned into a long table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import IO
+from xml.parsers import expat
+
+import numpy as np
+
+from app.errors import Invalid
+from app.ingest.exports.options import Limits
+from app.ingest.exports.table import Piece, Row, Table, batches
+
+_UNITS = {
+    "5": "A", "29": "V", "31": "J", "38": "W", "42": "m3", "61": "VA", "63": "var", "71": "VAh", "72": "Wh",
+    "73": "varh", "106": "Ah", "119": "ft3", "122": "ft3/h", "125": "m3/h", "128": "gal", "129": "gal/h",
+    "130": "impgal", "131": "impgal/h", "132": "BTU", "133": "BTU/h", "134": "L", "137": "L/h", "167": "m3",
+    "169": "therm",
+}  # fmt: skip
+_FLOWS = {"1": "delivered", "4": "net", "19": "received"}
+_ESTIMATES = {"8", "9", "12"}  # from a reference day, interpolated, projected
+_FIELDS = {"start", "duration", "value", "quality", "uom", "powerOfTenMultiplier", "flowDirection", "intervalLength"}
+
+
+@dataclass
+class _Entry:
+    links: dict[str, list[str]] = field(default_factory=dict)
+    reading_type: dict[str, str] | None = None
+    is_meter_reading: bool = False
+    readings: list[tuple[int, int, int, str, bool]] = field(default_factory=list)
+    """Line, start, duration, value and whether it is an estimate."""
+
+
+class _Feed:
+    """Keeps only what is needed as the parser streams past."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self.entries = limits, [_Entry()]
+        self.depth = self.count = self.line = 0
+        self.record: dict[str, str] | None = None
+        self.text = ""
+        self.parser = expat.ParserCreate()
+        self.parser.buffer_text = True
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
+        self.parser.CharacterDataHandler, self.parser.StartDoctypeDeclHandler = self.characters, self.doctype
+
+    def doctype(self, *_: object) -> None:
+        raise Invalid("the XML declares a document type, which Green Button files never do")
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self.depth, self.text = self.depth + 1, ""
+        self.limits.check("xml_depth", self.depth)
+        match tag.rpartition(":")[2]:
+            case "entry":
+                self.entries.append(_Entry())
+                self.limits.check("rows", 10 * len(self.entries))
+            case "link":
+                self.entries[-1].links.setdefault(attributes.get("rel", ""), []).append(attributes.get("href", ""))
+            case "MeterReading":
+                self.entries[-1].is_meter_reading = True
+            case "ReadingType":
+                self.record = self.entries[-1].reading_type = {}
+            case "IntervalReading":
+                self.record, self.line = {}, self.parser.CurrentLineNumber
+
+    def characters(self, text: str) -> None:
+        self.text = (self.text + text).lstrip()[:100]
+
+    def end(self, tag: str) -> None:
+        self.depth -= 1
+        name, record = tag.rpartition(":")[2], self.record
+        if record is None:
+            return
+        if name in _FIELDS:
+            record[name] = self.text.strip()
+        elif name == "IntervalReading":
+            self.count += 1
+            self.limits.check("rows", self.count)
+            start, duration = (_integer(record.get(key, "0"), self.line) for key in ("start", "duration"))
+            estimated = record.get("quality") in _ESTIMATES
+            self.entries[-1].readings.append((self.line, start, duration, record.get("value", ""), estimated))
+        if name in ("IntervalReading", "ReadingType"):
+            self.record = None
+
+
+def _integer(text: str, line: int) -> int:
+    try:
+        return int(float(text or 0))
+    except (ValueError, OverflowError):
+        raise Invalid(f"{text!r} near line {line} of the XML should be a whole number") from None
+
+
+def table(file: IO[bytes], limits: Limits) -> Table:
+    feed = _Feed(limits)
+    try:
+        feed.parser.Parse(file.read(512).lstrip(b" \t\r\n"))
+        feed.parser.ParseFile(file)
+    except (expat.ExpatError, LookupError) as error:
+        raise Invalid(f"the XML is damaged or incomplete: {error}") from None
+    if not feed.count:
+        raise Invalid("the XML holds no Green Button interval readings")
+    blocks = list(_blocks(feed.entries))
+
+    def pieces() -> Iterator[Piece]:
+        lines = chain([0], (reading[0] for entry, _, _ in blocks for reading in entry.readings))
+        header: Row = ("Series", "Start", "End", "Value", "Unit", "Quality")
+        for rows in batches(chain([header], *(_rows(*block) for block in blocks))):
+            yield Piece(np.fromiter(islice(lines, len(rows)), int), rows)
+
+    return Table("Green Button XML", pieces, feed.parser.CurrentLineNumber)
+
+
+def _blocks(entries: list[_Entry]) -> Iterator[tuple[_Entry, str, dict[str, str]]]:
+    """Each block of readings, with its series' name and reading type: the one linked, or else the last before it."""
+    types = [entry for entry in entries if entry.reading_type is not None]
+    if not types:
+        raise Invalid("the Green Button file has no ReadingType, so the unit of its values is unknown")
+    by_address = {address: entry for entry in types for address in entry.links.get("self", [])}
+    owners = {
+        address.rstrip("/").removesuffix("/IntervalBlock"): entry
+        for entry in entries
+        if entry.is_meter_reading
+        for address in chain(entry.links.get("self", []), entry.links.get("related", []))
+    }
+    names: dict[tuple[int, int], str] = {}
+    taken: Counter[str] = Counter()
+    latest = types[0]
+    for entry in entries:
+        latest = entry if entry.reading_type is not None else latest
+        if not entry.readings:
+            continue
+        addresses = [link.partition("/IntervalBlock")[0] for rel in ("up", "self") for link in entry.links.get(rel, [])]
+        owner = next((owners[address] for address in addresses if address in owners), None)
+        related = owner.links.get("related", []) if owner else []
+        typed = next((by_address[address] for address in related if address in by_address), latest)
+        described = typed.reading_type or {}
+        if (key := (id(owner), id(typed))) not in names:
+            name = f"{_FLOWS.get(described.get('flowDirection', ''), 'usage')} {_unit(described)}".strip()
+            taken[name] += 1
+            names[key] = name if taken[name] == 1 else f"{name} #{taken[name]}"
+        yield entry, names[key], described
+
+
+def _unit(reading_type: dict[str, str]) -> str:
+    code = reading_type.get("uom", "0")
+    return _UNITS.get(code, "" if code == "0" else f"unit {code}")
+
+
+def _rows(entry: _Entry, name: str, reading_type: dict[str, str]) -> Iterator[Row]:
+    power = _integer(reading_type.get("powerOfTenMultiplier", "0"), entry.readings[0][0])
+    unit = _unit(reading_type)
+    for _, start, duration, value, estimated in entry.readings:
+        quality = "estimated" if estimated else "actual"
+        yield name, str(start), str(start + duration), value and f"{value}e{power}", unit, quality

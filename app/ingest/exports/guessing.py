@@ -1,0 +1,55 @@
+"""What a channel makes plain about the meter that it came from."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+
+from app.analysis.grid import Kind, Stamp
+from app.ingest.exports.channel import Channel
+from app.ingest.units import find_unit
+
+USUAL_INTERVAL = timedelta(minutes=15)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """None where the file does not say."""
+
+    kind: Kind | None
+    unit: str | None
+    interval: timedelta | None
+    stamp: Stamp | None
+
+
+def keeps_rising(values: np.ndarray) -> bool:
+    """Whether the values look like running totals, allowing for a reset a day and the odd glitch."""
+    steps = np.diff(values)
+    rises, falls = (steps > 0).sum(), (steps < 0).sum()
+    return bool(rises >= 3 and falls <= 0.12 * (rises + falls) and (rises > 8 or not falls))
+
+
+def is_surely_register(values: np.ndarray) -> bool:
+    """No load climbs like this: without ever falling, by uneven steps that are tiny beside its size."""
+    steps = np.diff(values)
+    return bool(
+        (steps > 0).sum() >= 8
+        and (steps < 0).sum() <= 0.02 * (steps != 0).sum()
+        and np.median(steps[steps > 0]) < 0.005 * np.median(values)
+        and np.ptp(steps[steps > 0].round(6)) > 0
+    )
+
+
+def guess(channel: Channel) -> Guess:
+    unit = find_unit(channel.unit) if channel.unit else None
+    kind: Kind | None = None
+    if unit and unit.is_rate:
+        kind = "power"
+    elif keeps_rising(channel.values) and (len(channel.values) > 24 or is_surely_register(channel.values)):
+        kind = "counter"
+    elif unit:
+        kind = "energy"
+    interval = channel.spacing
+    if len(channel.times) > 2 and (interval is None or interval < timedelta(minutes=1)):
+        interval = USUAL_INTERVAL
+    return Guess(kind, unit.name if unit else None, interval, channel.stamp)

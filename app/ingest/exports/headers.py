@@ -1,0 +1,125 @@
+"""What the words in headers and status cells mean."""
+
+import re
+import unicodedata
+from itertools import pairwise
+from zoneinfo import available_timezones
+
+from app.ingest.numbers import clean
+from app.ingest.units import find_any_unit
+from app.ingest.zones import NO_OFFSET, abbreviation_offset, own_abbreviations
+
+
+def plain(text: str) -> str:
+    """Lower-case words without accents: `StartTime_UTC` gives `start time utc`."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", clean(text))
+    letters = "".join(c for c in unicodedata.normalize("NFKD", spaced) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W_]+", letters.casefold()))
+
+
+class Words:
+    """A set of words to look for in a header: `header in TIME`."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = re.compile(rf"\b(?:{pattern})\b")
+
+    def __contains__(self, text: str) -> bool:
+        return bool(self.pattern.search(plain(text)))
+
+    def are_all_of(self, text: str) -> bool:
+        return bool(self.pattern.fullmatch(plain(text)))
+
+
+TIME = Words(
+    r"\w*(?:date|time|stamp|zeit|datum|tijd)\d*|ts|dt|epoch|unix|utc|when|day|zeitstempel|zeitpunkt|fecha|hora"
+    r"|heure|horodat\w+|data|ora|dato|tid|start|end|from|to"
+)
+START = Words(r"start\w*|begin\w*|from|von|ab|debut|inicio|desde|van|inizio|fra")
+END = Words(r"end|ends|ending|ended|end(?:time|date)|to|until|stop|he|bis|ende|fin|hasta|tot|eind\w*|fine|til")
+REVISED = Words(r"updated?|modified|received|published|created|inserted|exported|loaded|version|revision|rev")
+HOUR = Words(r"hours?|hr|he|hora|heure|stunde|uur|ora")
+PERIOD = Words(r"(?:settlement |trading )?(?:period|interval|slot|hh|sp|half hour)(?: (?:no|number|id|index))?")
+MINUTE = Words(r"minutes?|min")
+ZONE = Words(r"(?:time ?)?zone|tz|(?:utc |gmt )?offset")
+UNIT = Words(r"(?:\w+ )?(?:units?|uom)(?: of measure(?:ment)?)?|einheit|unite|unidad|eenheid|unita|enhet")
+QUALITY = Words(
+    r"status|quality|qualit\w+|flags?|reliab\w+|estimat\w+|valid\w*|read(?:ing)? type|notes?|comments?|remarks?"
+    r"|calidad|kwaliteit|statut|\w+status"
+)
+REMARK = Words(r"notes?|comments?|remarks?")
+NAME = Words(
+    r"\w*name|point|tag|series|meter|sensor|entity|channel|register|device|object|item|variable|metric|parameter|path"
+    r"|building|site|location|circuit|direction|mpan|mprn|nmi|ean|cups|serial|account|zahler\w*|id|measurement|field"
+)
+IDENTIFIER = Words(
+    r"(?:.* )?(?:id|no|nr|num|number|ref|reference|serial|code|mpan|mprn|msn|nmi|ean|cups|pod|prm|account|\w+nummer)"
+    r"|meter|channel|point|site|index|row|record|seq|sequence|year|month|week|weekday|day|day of week|hour|minute"
+    r"|(?:interval )?(?:duration|length)(?: .*)?|interval|period|multiplier|dst|fold|unnamed \d+"
+)
+VALUE = Words(
+    r"values?|usage|use|consum\w+|load|energy|power|demand|quantity|reading|volume|import|electricity|gas|water|heat"
+    r"|\w*verbrauch|\w*wert|valeur|valor|verbruik|state"
+)
+CONTEXT = Words(
+    r"cost|costs|price|charges?|tariff|rate|kosten|preis|co2e?|carbon|emissions?|temp|temperature|temperatur|humidity"
+    r"|voltage|volts?|frequency|pf|power factor|closed|schedule|occupancy|occupants|holiday|hdd|cdd"
+)
+MONEY = Words(r"costs?|price|charges?|kosten|preis|co2e?|carbon|emissions?")
+EXTREME = Words(r"min|minimum|max|maximum|peak|std|stdev|count|samples")
+EXPORTED = Words(r"export\w*|received|generat\w+|produc\w+|inject\w+|einspeisung|teruglevering|reverse")
+IMPORTED = Words(r"import\w*|delivered|consum\w+|usage|bezug|afname|levering|forward")
+TOTAL = Words(r"(?:sub|grand )?totals?|sum|summe|gesamt|totaal|average|avg|mean|min(?:imum)?|max(?:imum)?|count")
+ON_CHANGE = Words(r"changed?|cov")
+ESTIMATE = Words(
+    r"(?<!not )(?:estimat\w+|estime\w*)|^e$|^s$|est|substitut\w+|interpolat\w+|projected|geschatzt|ersatzwert|geschat"
+)
+FAULTY = Words(
+    r"(?<!no )(?:fault|error)|down|stale|unreliable|bad|invalid|offline|disabled|missing|no data|fail\w*|ungultig"
+    r"|gestort|fehler\w*"
+)
+SOUND = Words(r"ok|good|valid|reliable|actual|normal|measured|gultig|real")
+
+_ALSO_WORDS = re.compile(r"[a-zA-Z]|var|va|rt|tr|cf|hl|kl|pa|ah|imp|counts?|tons?|bar|amps?|pounds?|cad", re.I)
+
+
+def unit_in(header: str) -> str | None:
+    """From `Energy (kWh)`, `flow [l/s]` or `import_kwh`. Out of brackets, `A` or `count` is only a word."""
+    text = clean(header)
+    for inside in reversed(re.findall(r"[(\[{]([^()\[\]{}]*)[)\]}]", text)):
+        if unit := find_any_unit(inside.removeprefix("in ")):
+            return unit
+    if (ending := re.search(r"(?:_| in |, ?| / )(W|°?[CF])$", text)) and ending[1] not in "CF":
+        return find_any_unit(ending[1])
+    words = re.findall(r"[^\s_.,:;()\[\]{}]+", re.sub(r"(?<=[a-z]{3})(?=k?Wh?$|KWH?$|Kwh?$)", " ", text))
+    if "per" in words[:-1] or re.search(r"[$€£¢]/", text):
+        return find_any_unit(" ".join(words[words.index("per") - 1 :])) if "per" in words[1:] else None
+    pairs = [f"{first} {second}" for first, second in pairwise(words) if len(first) > 2]
+    parts = [part for word in words if not re.search(r"/(m2|ft2|sq)", word) for part in re.split("[-/]", word)]
+    for word in (*reversed(pairs), *reversed(words), *reversed(parts)):
+        if not _ALSO_WORDS.fullmatch(word) and (unit := find_any_unit(word)):
+            return unit
+    return None
+
+
+def zone_in(text: str, timezone: str | None) -> str | int | None:
+    """The zone that a time column's header or a title names, or its fixed offset in seconds."""
+    text = clean(text)
+    if (named := re.search(r"[A-Z][a-z]+/[A-Za-z_/]+", text)) and named[0] in available_timezones():
+        return named[0]
+    if fixed := re.search(r"(?:UTC|GMT) ?([+-])(\d\d?)(?::?(\d\d))?(\) *\w)?", text, re.I):
+        seconds = int(fixed[1] + "1") * (int(fixed[2]) * 3600 + int(fixed[3] or 0) * 60)
+        # Windows names a zone by its winter offset: `(UTC-05:00) Eastern Time`.
+        return None if fixed[4] and seconds == own_abbreviations(timezone).get("ST") else seconds
+    words = plain(text).upper().split()
+    if "UTC" in words or ("GMT" in words and "BST" not in words):
+        return 0
+    # People write EST for the Eastern wall clock all year, so the site's own abbreviations fix nothing.
+    for word in words:
+        if (
+            re.fullmatch(r"[ECMP][SD]T|CES?T|AE[SD]T", word)
+            and word in text
+            and word not in own_abbreviations(timezone)
+        ):
+            offset = abbreviation_offset(word, timezone)
+            return None if offset == NO_OFFSET else offset
+    return None

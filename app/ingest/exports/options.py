@@ -1,0 +1,69 @@
+"""What a person may say about a file, and how large a file may be."""
+
+from dataclasses import dataclass
+from typing import Literal
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from app.analysis.grid import Kind, Stamp
+from app.errors import Invalid, TooLarge
+
+MEGABYTE = 1_000_000
+
+
+class ReadOptions(BaseModel):
+    """Each is needed only where the file does not make it plain, and overrides what the file says."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    timezone: str | None = Field(None, description="Of times without an offset, if not the site's")
+    dayfirst: bool | None = Field(None, description="Whether 03/04 is the 3rd of April")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark")
+    sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip archive")
+    time_column: str | None = Field(None, description="The column that holds the times")
+    stamp: Stamp | None = Field(None, description="Whether the file's times start or end their intervals")
+    unit: str | None = Field(None, description="The unit of the file's values")
+    kind: Kind | None = Field(None, description="What the file's values are, if not what the meter reports")
+    on_change: bool | None = Field(None, description="Whether power is logged only when it changes")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known(cls, name: str | None) -> str | None:
+        if name is not None and name not in available_timezones():
+            raise Invalid(f"{name[:60]!r} is not a time zone; use a name like America/New_York or UTC")
+        return name
+
+
+@dataclass(frozen=True)
+class Limits:
+    bytes: int = 500 * MEGABYTE
+    unpacked_bytes: int = 1000 * MEGABYTE
+    workbook_bytes: int = 250 * MEGABYTE
+    """Unpacked. A sheet is held in memory whole."""
+    rows: int = 10_000_000
+    cells: int = 20_000_000
+    """Of values in text, of any kind in a sheet."""
+    columns: int = 5_000
+    series: int = 5_000
+    line_bytes: int = MEGABYTE
+    xml_depth: int = 32
+
+    def check(self, limit: str, found: int) -> None:
+        if found > (most := getattr(self, limit)):
+            size = f"{most / MEGABYTE:g} MB" if limit.endswith("bytes") else f"{most:,}"
+            raise TooLarge(_PAST[limit].format(size))
+
+
+_PAST = {
+    "bytes": "the file is larger than the limit of {}; compress it with gzip, or import it in parts",
+    "unpacked_bytes": "the file unpacks to more than the limit of {}; import it in parts",
+    "workbook_bytes": "the workbook unpacks to more than the limit of {}; save it as CSV",
+    "rows": "the file has more than the limit of {} rows; import it in parts",
+    "cells": "the file has more than the limit of {} cells; import it in parts",
+    "columns": "the file has more than the limit of {} columns",
+    "series": "the file has more than the limit of {} series",
+    "line_bytes": "a line of the file is longer than the limit of {}; is it a table?",
+    "xml_depth": "the XML is nested deeper than the limit of {} levels",
+}
+LIMITS = Limits()

@@ -1,0 +1,119 @@
+"""Each row's time by the wall clock, whichever convention the file follows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.analysis.grid import Stamp
+from app.errors import Invalid
+from app.ingest.dates import NO_DAY, days_of
+from app.ingest.exports import headers as words
+from app.ingest.exports.collecting import Collector
+from app.ingest.exports.layout import When
+from app.ingest.stamps import NO_CLOCK
+from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, clock_changes
+
+
+@dataclass
+class Times:
+    days: np.ndarray
+    """`NO_DAY` where the row has no time."""
+    clocks: np.ndarray
+    offsets: np.ndarray
+    stamp: Stamp | None = None
+    order: str | None = None
+    step: int | None = None
+    """The length of the periods, where they are counted from midnight."""
+
+    @property
+    def wall(self) -> np.ndarray:
+        return self.days.astype("int64") * DAY + self.clocks
+
+
+def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, dayfirst: bool | None) -> Times:
+    stamps = collector.stamps(name)
+    if (f"{name} numbers", 0) in collector.parts:
+        clocks, stamp, step = _from_numbers(collector.take(f"{name} numbers"), when.clock[0].header)
+        stamps = stamps._replace(clock=clocks)
+    else:
+        stamp, step = None, None
+    hours = stamps._replace(clock=collector.layout.slots) if collector.layout.slots is not None else stamps
+    days, order = days_of(hours, dayfirst, lines)
+    clocks = stamps.clock
+    if when.clock:
+        # A date that is written once stands for the rows beneath it.
+        dateless = collector.take(f"{name} dateless")
+        days = days[np.maximum.accumulate(np.where(dateless, 0, np.arange(len(days))))]
+        days[clocks == NO_CLOCK] = NO_DAY
+    elif (bare := (clocks == NO_CLOCK) & (days != NO_DAY)).any() and not bare.all():
+        # A bare date among times is midnight, unless that day has a midnight already: then it heads the day's total.
+        days[bare & np.isin(days, days[clocks == 0])] = NO_DAY
+    times = Times(days, clocks.clip(0, out=clocks), stamps.offset, stamp, order, step)
+    if stamp is None and collector.layout.slots is None:
+        _close_days(times)
+    return times
+
+
+def _from_numbers(numbers: np.ndarray, header: str) -> tuple[np.ndarray, Stamp | None, int | None]:
+    known = numbers[~np.isnan(numbers)]
+    least, most = (known.min(), known.max()) if len(known) else (0, 0)
+    stamp: Stamp | None = None
+    step = None
+    if least < 0 or most > 2500:
+        raise Invalid(f"the numbers in {header!r} are not times of day; set time_column to the column that holds them")
+    if (known % 1).any():
+        clocks = (numbers * 86_400).round() * SECOND if most <= 1 else _from_decimals(numbers, known)
+    elif words.PERIOD.are_all_of(header) and not (most > 300 or (known % 5 == 0).all()):
+        slots = next((count for count in (24, 48, 96, 144, 288) if count - count // 24 <= most <= count * 25 // 24), 0)
+        if not slots:
+            raise Invalid(f"{header!r} counts periods up to {most:g}, and no whole day shows how long they are")
+        step, stamp = DAY // slots, "start"
+        clocks = (numbers - (least > 0)) * step
+    elif most <= 25:
+        clocks = numbers * HOUR
+        if least > 0 and (most >= 24 or header in words.END):
+            clocks, step, stamp = clocks - HOUR, HOUR, "start"
+    elif (known % 100 < 60).all():
+        clocks = numbers // 100 * HOUR + numbers % 100 * MINUTE
+    else:
+        raise Invalid(f"the numbers in {header!r} are neither hours nor times like 0130")
+    return np.nan_to_num(clocks, nan=NO_CLOCK).astype("int64"), stamp, step
+
+
+def _from_decimals(numbers: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """8.15, 8.30 and 8.45 are hours and minutes; 8.25, 8.5 and 8.75 are hours."""
+    hundredths = set((known % 1 * 100).round())
+    if max(hundredths) < 60 and not hundredths <= {0, 25, 50}:
+        return numbers // 1 * HOUR + (numbers % 1 * 100).round() * MINUTE
+    return (numbers * 60).round() * MINUTE
+
+
+def _close_days(times: Times) -> None:
+    """A day whose last row is 24:00, or 00:00 under the same date, has its intervals labelled by their ends."""
+    dated = np.flatnonzero(times.days != NO_DAY)
+    days, clocks = times.days[dated], times.clocks[dated]
+    if (clocks == DAY).any() and not (clocks == 0).any():
+        times.stamp = "end"
+    elif len(dated) > 2 and (np.diff(days) >= 0).all():
+        midnights = np.flatnonzero(clocks == 0)
+        before, earlier = (midnights - 1).clip(0), (midnights - 2).clip(0)
+        closes = (days[before] == days[midnights]) & (2 * clocks[before] - clocks[earlier] == DAY)
+        if len(midnights) and closes.mean() > 0.8:
+            times.clocks[dated[midnights[closes]]] = DAY
+            times.stamp = "end"
+
+
+def count_from_midnight(times: Times, valued: np.ndarray, step: int, timezone: str) -> None:
+    """On a day with a clock change, periods may simply be counted: 46 or 50 half-hours, with none left out."""
+    dated = times.days != NO_DAY
+    if not dated.any():
+        return
+    instants, offsets = clock_changes(timezone, times.days[dated].astype("int64") * DAY)
+    first = times.clocks[dated].min()
+    first = first if first <= step else 0
+    for instant, before, after in zip(instants, offsets, offsets[1:], strict=False):
+        rows = np.flatnonzero((times.days == (instant + min(before, after)) // DAY) & (times.offsets == NO_OFFSET))
+        used = times.clocks[rows[valued[rows]]]
+        if len(used) and used.max() - first + step == DAY + before - after:
+            times.offsets[rows] = before // SECOND
+            times.days[rows[times.clocks[rows] > used.max()]] = NO_DAY

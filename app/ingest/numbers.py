@@ -1,0 +1,136 @@
+"""Numbers as exports write them: either decimal mark, grouped thousands, a unit in the cell, or a state."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.errors import Invalid
+from app.ingest.units import find_any_unit
+
+Mark = Literal[".", ","]
+
+STATES = dict.fromkeys(("true", "on", "yes", "y", "occupied", "occ", "active", "running", "wahr", "ja", "vrai"), 1.0)
+STATES |= dict.fromkeys(("false", "off", "no", "n", "unoccupied", "unocc", "inactive", "stopped", "falsch"), 0.0)
+STATES |= dict.fromkeys(("nein", "faux", "vacant"), 0.0)
+_ABSENT = re.compile(r"[-–—?*.\s]*|n[/.]?a\.?|nan|null|none|nil|missing|no data|unknown|unavailable|#.*|\\n", re.I)
+_CELL = re.compile(
+    r"(?P<open>\()?(?P<sign>[-+])? ?(?P<money>[$€£¥])? ?(?P<inner>-)?"
+    r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)|\d)[\d.,]*|[.,]\d+)(?P<power>[eE][-+]?\d{1,3})?"
+    r"(?(open)\)|(?P<after>-)?) ?(?P<unit>[^{]*?) ?(?:\{(?:ok)?\})?"
+)
+_GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2}})*(?:\{mark}\d{{3}})+") for mark in ".,"}
+
+
+class Number(NamedTuple):
+    value: float
+    """Taking a doubtful mark as the decimal one."""
+    unit: str | None = None
+    decimal: str | None = None
+    """The decimal mark that this cell proves."""
+    doubtful: str | None = None
+    """The mark in a cell like 1,234."""
+
+
+def clean(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", cell[:200]).replace("−", "-")
+    return re.sub(r"[\x00-\x1f\ufeff\u200b-\u200f]", " ", text).strip().removeprefix('="').strip("\"' ")
+
+
+def is_absent(cell: str) -> bool:
+    return bool(_ABSENT.fullmatch(clean(cell)))
+
+
+@lru_cache(maxsize=65_536)
+def read_number(cell: str) -> Number | None:
+    text = clean(cell)
+    if text.lower() in STATES:
+        return Number(STATES[text.lower()])
+    if not (found := _CELL.fullmatch(text)):
+        return None
+    unit = find_any_unit(found["unit"] or found["money"] or "")
+    if found["unit"] and not unit:
+        return None
+    digits = re.sub(r"[ '’]", "", found["digits"])
+    marks = [letter for letter in digits if letter in ".,"]
+    decimal = doubtful = None
+    if len(marks) == 1:
+        could_group = _GROUPED[marks[0]].fullmatch(found["digits"]) and not found["power"]
+        decimal, doubtful = (None, marks[0]) if could_group else (marks[0], None)
+    elif marks:
+        grouping, decimal = marks[0], "," if marks[0] == "." else "."
+        whole, _, part = digits.partition(decimal)
+        if not _GROUPED[grouping].fullmatch(whole) or (part and not part.isdigit()):
+            return None
+        digits = digits.replace(grouping, "")
+    value = float(digits.replace(",", ".") + (found["power"] or ""))
+    negative = found["open"] or found["after"] or found["inner"] or found["sign"] == "-"
+    return Number(-value if negative else value, unit, decimal, doubtful)
+
+
+def proven_mark(cells: Iterable[str]) -> Mark | None:
+    proofs = [number.decimal for cell in cells if (number := read_number(cell)) and number.decimal]
+    return None if not proofs else "," if proofs.count(",") > len(proofs) / 2 else "."
+
+
+class NumberColumn:
+    """Reads a column piece by piece. The first piece with a mark in it settles which mark is the decimal one."""
+
+    def __init__(self, decimal: Mark | None = None, elsewhere: Mark | None = None, likely: Mark | None = None) -> None:
+        """`elsewhere` is what other columns prove, and `likely` what the file's style suggests."""
+        self.decimal, self.elsewhere, self.likely = decimal, elsewhere, likely
+
+    def read(self, cells: Sequence[str], lines: np.ndarray | None = None) -> tuple[np.ndarray, list[str | None] | None]:
+        """The values, NaN where there is none, and each cell's unit if any has one."""
+        text = "\n".join(cells)
+        if self.decimal is None and ("." in text or "," in text):
+            self.decimal = self._settle(cells, lines)
+        if "_" not in text and ("." if self.decimal == "," else ",") not in text:
+            plain = [cell.replace(",", ".") for cell in cells] if self.decimal == "," else cells
+            try:
+                return _finite(np.array([cell or "nan" for cell in plain], dtype=float)), None
+            except ValueError:
+                pass
+        numbers = [read_number(cell) or _NOTHING for cell in cells]
+        values = np.array([n.value if n.doubtful in (None, self.decimal) else round(n.value * 1000) for n in numbers])
+        units = [number.unit for number in numbers]
+        return _finite(values.astype(float)), units if any(units) else None
+
+    def _settle(self, cells: Sequence[str], lines: np.ndarray | None) -> Mark | None:
+        marked = [cell for cell in cells if "." in cell or "," in cell]
+        if proven := proven_mark(marked[:200]) or proven_mark(marked) or self.elsewhere:
+            return proven
+        numbers = [(at, number) for at, cell in enumerate(cells) if (number := read_number(cell))]
+        doubtful = [(at, number) for at, number in numbers if number.doubtful]
+        if not doubtful:
+            return None
+        at, first = doubtful[0]
+        bare = [abs(number.value) for _, number in numbers if not number.doubtful and 0 < abs(number.value) < 999]
+        # 987 beside 1,062 is one size of number; beside 1.062 it would be a thousand times the others.
+        if len(bare) > 0.05 * len(numbers) and np.median(bare) >= 100 > 10 * min(abs(n.value) for _, n in doubtful):
+            return "," if first.doubtful == "." else "."
+        if first.doubtful == ".":
+            return "."
+        if self.likely:
+            return self.likely
+        where = "" if lines is None else f" on line {lines[at]}"
+        raise Invalid(
+            f"the comma in {cells[at].strip()!r}{where} could mark decimals or thousands, and no other number "
+            "settles it; set decimal to ',' or to '.'"
+        )
+
+
+_NOTHING = Number(np.nan)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def parse_numbers(cells: Sequence[str], decimal: Mark | None = None) -> np.ndarray:
+    """NaN where a cell holds no number. States such as `on` and `false` are 1 and 0; a unit is ignored."""
+    return NumberColumn(decimal).read(cells)[0]

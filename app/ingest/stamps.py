@@ -1,0 +1,232 @@
+"""Dates and times as exports write them.
+
+A column holds few shapes, such as `00/00/0000 0:00 PM`. Each shape is analysed once, and its digits are then read
+from all its cells together, so any format is read about as fast as ISO 8601.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, abbreviation_offset
+
+NO_DATE, YEAR_FIRST, EITHER_ORDER, DOTTED = range(4)
+NO_CLOCK = -1
+_LONGEST = 72
+_ZEROS = str.maketrans("123456789", "000000000")
+_SPREADSHEET_EPOCH = 25_569  # 1970-01-01 as a serial date
+
+_MONTH_NAMES = (
+    "january januar janvier janv enero ene januari gennaio gen janeiro janner",
+    "february februar fevrier fev fevr febrero februari febbraio fevereiro",
+    "march marz mrz maerz mars marzo maart mrt marco",
+    "april avril avr abril abr aprile",
+    "may mai mayo mei maggio mag maj maio",
+    "june juni juin junio giugno giu junho",
+    "july juli juillet juil julio luglio lug julho",
+    "august aout agosto ago augustus augusti",
+    "september sept septembre septiembre settembre set setembro",
+    "october oktober okt octobre octubre ottobre ott outubro out",
+    "november novembre noviembre novembro",
+    "december dezember dez decembre diciembre dic dicembre dezembro",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
+WEEKDAY = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|mo|di|mi|do|fr|sa|so", re.I)
+_FILLER = re.compile(r"t|at|um|uhr|klo?|de|of|st|nd|rd|th|h|hrs|年|月|日|년|월|일", re.I)
+_HALF = r"(?P<half>[ap])\.? ?m\b\.?"
+_CLOCKS = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?<![0+])(?P<h>00?)[:h](?P<m>00)(?::(?P<s>00)(?:[.,:](?P<f>0+))?)?(?!0)\s*(?:{_HALF})?",
+        rf"(?<![0.])(?P<h>00?)(?:\.(?P<m>00)(?:\.(?P<s>00))?)?\s*{_HALF}",
+        r"(?<=0[ T])(?P<h>00?)\.(?P<m>00)(?:\.(?P<s>00))?$",
+        r"(?:(?<=^0{8}[ T_])|(?<=^0{8})|(?<=^0000-00-00[ T]))(?P<h>00)(?P<m>00)(?P<s>00)?(?![0.])",
+        r"(?<=^0000-00-00[ T])(?P<h>00)$",
+    )
+]
+_OFFSET = re.compile(r"\s*(?:UTC|GMT)?\s*(?P<sign>[+-])(?P<oh>00?)(?::?(?P<om>00))?(?!0)\s*(?:[(\[].*[)\]])?")
+_RANGE = re.compile(r"\s+(?:-|to|bis)\s+|\s*[–~]\s*|(?<=^00:00)-(?=00?:00$)|(?<=^0:00)-(?=00?:00$)|(?<=[ap]m)-", re.I)
+_ZONE_WORD = re.compile(r"Z|UTC|MES?Z|MSK|STD|[A-Z]{1,4}T")
+_NUMBER = re.compile(r"(0{5}|0{9,10})(?:[.,](0+))?|(0{13}|0{16}|0{19})(?:\.0+)?")
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Where the parts of a stamp are. A month that is named is a number instead of a span."""
+
+    form: int = NO_DATE
+    date: tuple[Span | int, ...] = ()
+    clock: tuple[Span | None, ...] = ()
+    half: str | None = None
+    offset: tuple[int, Span, Span | None] | None = None
+    zone: str | None = None
+    number: tuple[Span, Span | None] | None = None
+    is_range: bool = False
+
+
+class Stamps(NamedTuple):
+    fields: np.ndarray
+    """Three a row: year, month and day where the form is `YEAR_FIRST`, otherwise as written."""
+    form: np.ndarray
+    clock: np.ndarray
+    """Microseconds since midnight."""
+    offset: np.ndarray
+    """Seconds ahead of UTC."""
+
+
+def shape_of(cell: str) -> Shape | None:
+    return _analyse(unicodedata.normalize("NFKC", cell[:_LONGEST]).translate(_ZEROS))
+
+
+@lru_cache(maxsize=4096)
+def _analyse(text: str) -> Shape | None:
+    # Blanked rather than stripped, so that every span stays where it is in the cell.
+    text = re.sub(r"^=|[\"'\x00-\x1f\ufeff\u200b-\u200f]", " ", text).replace("−", "-").rstrip()
+    if "0" not in text:
+        return None
+    if number := _NUMBER.fullmatch(text, len(text) - len(text.lstrip())):
+        return Shape(YEAR_FIRST, number=(_span(number, 1) or number.span(3), _span(number, 2)))
+    is_range = False
+    for dash in _RANGE.finditer(text):
+        if any(pattern.search(text[: dash.start()]) for pattern in _CLOCKS[:2]):
+            text, is_range = text[: dash.start()], True
+            break
+    clock = next((found for pattern in _CLOCKS if (found := pattern.search(text))), None)
+    offset = clock and _OFFSET.match(text, clock.end())
+    if clock:
+        stop = (offset or clock).end()
+        text = text[: clock.start()] + " " * (stop - clock.start()) + text[stop:]
+
+    numbers = [found.span() for found in re.finditer("0+", text)]
+    month = zone = None
+    for word in re.findall(r"[^\W\d_]+", text):
+        plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode().lower()
+        if plain in _MONTHS:
+            month = _MONTHS[plain]
+        elif WEEKDAY.fullmatch(word) or _FILLER.fullmatch(word):
+            continue
+        elif clock and _ZONE_WORD.fullmatch(word.upper() if len(word) < 4 else word):
+            zone = word.upper()
+        else:
+            return None
+    form, date = _date(text, numbers, month)
+    if form == NO_DATE and (numbers or month or not clock):
+        return None
+    return Shape(
+        form,
+        date,
+        tuple(_span(clock, name) for name in "hmsf") if clock else (),
+        ((clock.groupdict().get("half") or "").lower() or None) if clock else None,
+        (-1 if offset["sign"] == "-" else 1, offset.span("oh"), _span(offset, "om")) if offset else None,
+        zone,
+        is_range=is_range,
+    )
+
+
+def _span(found: re.Match, group: str | int) -> Span | None:
+    return found.span(group) if (isinstance(group, int) or group in found.re.groupindex) and found[group] else None
+
+
+def _date(text: str, numbers: list[Span], month: int | None) -> tuple[int, tuple[Span | int, ...]]:
+    widths = [stop - start for start, stop in numbers]
+    match widths, month:
+        case [4, 1 | 2], int(named):
+            return YEAR_FIRST, (numbers[0], named, numbers[1])
+        case [1 | 2, 2 | 4], int(named):
+            return YEAR_FIRST, (numbers[1], named, numbers[0])
+        case [8], None:
+            at = numbers[0][0]
+            return YEAR_FIRST, ((at, at + 4), (at + 4, at + 6), (at + 6, at + 8))
+        case [4, 1 | 2, 1 | 2], None:
+            return YEAR_FIRST, tuple(numbers)
+        case [1 | 2, 1 | 2, 2 | 4], None:
+            return DOTTED if text[numbers[0][1]] == "." else EITHER_ORDER, tuple(numbers)
+    return NO_DATE, ()
+
+
+def read_stamps(cells: Sequence[str], timezone: str | None) -> Stamps:
+    """`timezone` only says what abbreviations such as CST mean."""
+    count = len(cells)
+    stamps = Stamps(
+        np.zeros((count, 3), "int16"),
+        np.zeros(count, "int8"),
+        np.full(count, NO_CLOCK, "int64"),
+        np.full(count, NO_OFFSET, "int32"),
+    )
+    if not all(map(str.isascii, cells)):
+        cells = [unicodedata.normalize("NFKC", cell[:_LONGEST]) for cell in cells]
+    width = min(max(map(len, cells), default=0), _LONGEST) or 1
+    letters = np.array(cells, dtype=f"U{width}").view("uint32").reshape(count, width)
+    masked = np.where(letters - 48 < 10, np.uint32(48), letters)
+    if (masked == masked[:1]).all():
+        groups = [np.arange(count)] if count else []
+    else:
+        codes = pd.factorize(masked.view(f"U{width}").ravel().astype(object))[0]
+        groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    for rows in groups:
+        if shape := shape_of(cells[rows[0]]):
+            _fill(stamps, rows, letters[rows], shape, timezone)
+    return stamps
+
+
+def _fill(stamps: Stamps, rows: np.ndarray, letters: np.ndarray, shape: Shape, timezone: str | None) -> None:
+    def whole(span: Span | int | None) -> np.ndarray:
+        if not isinstance(span, tuple):
+            return np.full(len(rows), span or 0)
+        return (letters[:, span[0] : span[1]].astype("int64") - 48) @ 10 ** np.arange(span[1] - span[0])[::-1]
+
+    def fraction(span: Span | None) -> np.ndarray:
+        digits = min(span[1] - span[0], 12) if span else 0
+        return whole(span and (span[0], span[0] + digits)) / 10**digits
+
+    if shape.number:
+        digits = shape.number[0][1] - shape.number[0][0]
+        _fill_from_numbers(stamps, rows, whole(shape.number[0]), fraction(shape.number[1]), digits)
+        return
+    valid = np.ones(len(rows), dtype=bool)
+    if shape.clock:
+        hour, minute, second = (whole(span) for span in shape.clock[:3])
+        valid = (hour <= 25) & (minute < 60) & (second <= 60)
+        if shape.half:
+            hour = np.where(hour > 12, hour, hour % 12 + 12 * (shape.half == "p"))
+        clock = hour * HOUR + minute * MINUTE + second * SECOND + (fraction(shape.clock[3]) * SECOND).round()
+        stamps.clock[rows] = np.where(valid, clock, NO_CLOCK)
+    if shape.offset:
+        sign, hours, minutes = shape.offset
+        seconds = whole(hours) * 3600 + whole(minutes) * 60
+        # In `2024-01-17 08:00-08:15` what looks like an offset is the end of the interval.
+        ahead = (seconds * SECOND - stamps.clock[rows]) % DAY
+        if not (sign < 0 and len(np.unique(seconds)) > 2 and ((ahead > 0) & (ahead <= HOUR)).mean() > 0.9):
+            stamps.offset[rows] = sign * seconds
+            valid &= seconds <= 14 * 3600
+    elif shape.zone:
+        stamps.offset[rows] = abbreviation_offset(shape.zone, timezone)
+    if shape.date:
+        stamps.fields[rows] = np.stack([whole(part) for part in shape.date], axis=1)
+        stamps.form[rows] = np.where(valid, shape.form, NO_DATE)
+
+
+def _fill_from_numbers(stamps: Stamps, rows: np.ndarray, whole: np.ndarray, part: np.ndarray, digits: int) -> None:
+    """A spreadsheet's serial date, or time since the epoch in seconds or any thousandth of them."""
+    if digits == 5:
+        instants = (whole - _SPREADSHEET_EPOCH) * DAY + (part * 86_400).round().astype("int64") * SECOND
+    elif digits <= 10:
+        instants = whole * SECOND + (part * SECOND).round().astype("int64")
+    else:
+        instants = whole // 1000 if digits == 19 else whole * 10 ** (16 - digits)
+    days = (instants // DAY).astype("M8[D]")
+    months = days.astype("M8[M]")
+    year, month = np.divmod(months.astype("int64"), 12)
+    stamps.fields[rows] = np.stack([year + 1970, month + 1, (days - months).astype("int64") + 1], axis=1)
+    stamps.form[rows] = YEAR_FIRST
+    stamps.clock[rows] = instants % DAY
+    if digits > 5:
+        stamps.offset[rows] = 0
