@@ -80,12 +80,12 @@ def choose(
     if len(taken) == 1 < len(channels) and taken[0].name in words.IMPORTED:
         left = listing([channel for channel in channels if channel not in taken])
         return replace(taken[0], notes=[f"Took what was used, and left out {left}; set column to take that."])
-    if found := channels[0] if len(channels) == 1 else _as_one(channels):
+    if found := channels[0] if len(channels) == 1 else as_one(channels):
         return found
     raise Invalid(f"the file holds several series: {listing(channels)}; set column to the one that is meant")
 
 
-def _as_one(channels: list[Channel]) -> Channel | None:
+def as_one(channels: list[Channel]) -> Channel | None:
     """One series that is logged twice, or that goes on under another name. None if they are different series."""
     if len({(channel.unit, channel.stamp) for channel in channels}) > 1:
         return None

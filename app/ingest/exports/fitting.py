@@ -65,8 +65,8 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
     if kind == target.kind == "counter":
         last = ~series.index.duplicated(keep="last")
         return Samples(series[last], estimated[last], notes, skipped)
-    if kind != "counter":
-        notes.append(f"Each time is the {stamp} of its interval.")
+    if kind != "counter" and stamp == "end":
+        notes.append("Each time is the end of its interval.")
 
     grid = target.grid
     held = kind == "power" and options.on_change
@@ -82,7 +82,7 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         if beat < grid.interval and not grid.interval % beat and on_grid(series.index, finer).all():
             grid = finer
     if held:
-        notes[-1] = "Each value holds until the next."
+        notes.append("Each value holds until the next.")
         ends = np.append(times[1:], times[-1])
         ends = np.where(ends - times > LONGEST_HOLD // _MICROSECOND, times, ends)
         found = share_out(Stretches(times, ends, values, estimated), grid, amounts=False)
