@@ -19,3 +19,11 @@ class Conflict(UserError):
 
 class TooLarge(UserError):
     """The input is past a stated limit."""
+
+
+class Forbidden(UserError):
+    """The caller's role does not allow it."""
+
+
+class Unavailable(UserError):
+    """Something that the service depends on is away. The same request may work later."""

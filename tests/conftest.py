@@ -1,10 +1,86 @@
-import os
+"""Fixtures for every test: a real PostgreSQL, and a service on it whose clock the test drives."""
 
-from hypothesis import settings
+import os
 
 # The tests already use every core; threads inside each would only fight over them.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+import itertools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from sqlalchemy import make_url, text
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+NO_SKIPS = os.environ.get("METERWATCH_TESTS_NO_SKIPS")
+for name in [name for name in os.environ if name.startswith("METERWATCH_") and "_TESTS_" not in name]:
+    del os.environ[name]  # no test may reach the developer's own service
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if NO_SKIPS and report.skipped:
+        report.outcome, report.longrepr = "failed", f"skipped, where no skips are allowed: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def reachable_path():
+    """Like `tmp_path`, but the account that PostgreSQL runs as under root can enter it."""
+    path = Path(tempfile.mkdtemp(prefix="meterwatch-"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    """Makes a database and returns its URL: migrated, or empty with `template="template0"`."""
+    from app.db.embedded import EmbeddedPostgres
+    from app.db.engine import connect
+    from app.db.migrate import migrate
+
+    numbers = itertools.count()
+    with tempfile.TemporaryDirectory() as folder, EmbeddedPostgres(Path(folder), durable=False) as postgres:
+        server = connect(postgres.url).execution_options(isolation_level="AUTOCOMMIT")
+
+        def create(template="migrated", name=None):
+            name = name or f"test_{next(numbers)}"
+            with server.connect() as db:
+                db.execute(text(f"CREATE DATABASE {name} TEMPLATE {template}"))
+            return make_url(postgres.url).set(database=name).render_as_string(hide_password=False)
+
+        template = connect(create("template0", "migrated"))
+        with template.begin() as db:
+            migrate(db)
+        template.dispose()
+        yield create
+        server.dispose()
+
+
+@pytest.fixture
+def new_rig(new_database, tmp_path):
+    """Makes a `Rig`, each on a database of its own."""
+    from tests.rig import Rig
+
+    made = []
+
+    def create(**settings):
+        made.append(Rig(new_database(), tmp_path, **settings))
+        return made[-1]
+
+    yield create
+    for rig in made:
+        rig.close()
+
+
+@pytest.fixture
+def rig(new_rig):
+    return new_rig()

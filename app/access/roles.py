@@ -1,0 +1,24 @@
+"""The roles, and what each may do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["viewer", "ingest", "operator", "admin"]
+
+# Whose routes each role may call. `ingest` cannot read: its tokens sit on loggers in unlocked plant rooms,
+# and readings show when a building is empty.
+ACTS_AS: dict[Role, frozenset[Role]] = {
+    "viewer": frozenset({"viewer"}),
+    "ingest": frozenset({"ingest"}),
+    "operator": frozenset({"viewer", "ingest", "operator"}),
+    "admin": frozenset({"viewer", "ingest", "operator", "admin"}),
+}
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return role in ACTS_AS[self.role]

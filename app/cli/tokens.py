@@ -1,0 +1,58 @@
+"""`meterwatch token ...`"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+token = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")
+commands.add_typer(token, name="token")
+
+
+class Role(StrEnum):
+    viewer = "viewer"
+    ingest = "ingest"
+    operator = "operator"
+    admin = "admin"
+
+
+@token.command()
+def create(name: str, role: Annotated[Role, typer.Option(help="What its holder may do.")] = Role.viewer) -> None:
+    """Make a token and print it. It cannot be shown again."""
+    from app.access.tokens import TokenRequest, create_token
+    from app.fields import validated
+    from app.service import running_service
+
+    asked = validated(TokenRequest, {"name": name, "role": role.value})
+    with running_service() as service, service.engine.begin() as db:
+        made = create_token(db, asked, service.now())
+    typer.echo(made.token)
+
+
+@token.command("list")
+def list_all() -> None:
+    """List the tokens that work."""
+    import rich
+    from rich.table import Table
+
+    from app.access.tokens import list_tokens
+    from app.service import running_service
+
+    table = Table("Name", "Role", "Made (UTC)", "Last used (UTC)", box=None)
+    with running_service() as service, service.engine.connect() as db:
+        for found in list_tokens(db):
+            used = f"{found.last_used_at:%F %R}" if found.last_used_at else "never"
+            table.add_row(found.name, found.role, f"{found.created_at:%F %R}", used)
+    rich.print(table)
+
+
+@token.command()
+def revoke(name: str) -> None:
+    """Stop a token from working."""
+    from app.access.tokens import revoke_token
+    from app.service import running_service
+
+    with running_service() as service, service.engine.begin() as db:
+        revoke_token(db, name, service.now())
+    typer.echo(f"Revoked {name}.")

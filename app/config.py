@@ -1,0 +1,102 @@
+"""The configuration file. Addresses and paths come only from here, so no request can make the server connect."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ValidationError, ValidationInfo, model_validator
+
+from app.errors import Invalid
+from app.fields import Id, Strict, explain
+from app.groups.definition import GroupDefinition
+from app.meters.definition import MeterDefinition
+from app.signals.definition import SignalDefinition
+from app.sites.definition import SiteDefinition
+from app.sources.registry import parse_source
+from app.sources.source import Source
+
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
+
+
+def _with_ids(section: Any) -> Any:
+    """In the file, an entry's id is its table's name."""
+    if not isinstance(section, dict):
+        return section
+    for name, entry in section.items():
+        if not isinstance(entry, dict):
+            raise Invalid(f"{name!r} must be a table of its own, with its id in the brackets, like [meters.main]")
+        if entry.get("id", name) != name:
+            raise Invalid(f"{name!r} is named by its table; remove its `id`")
+    return {name: entry | {"id": name} for name, entry in section.items()}
+
+
+def _source(entry: Any, info: ValidationInfo) -> Source:
+    if not isinstance(entry, dict):
+        raise Invalid("must be a table of its own, with its name in the brackets, like [sources.historian]")
+    return parse_source(entry, (info.context or {}).get("folder"))
+
+
+Named = BeforeValidator(_with_ids)
+
+
+class Config(Strict):
+    sites: Annotated[dict[str, SiteDefinition], Named] = {}
+    meters: Annotated[dict[str, MeterDefinition], Named] = {}
+    signals: Annotated[dict[str, SignalDefinition], Named] = {}
+    sources: dict[Id, Annotated[Source, BeforeValidator(_source)]] = {}
+    groups: dict[Id, GroupDefinition] = {}
+
+    @model_validator(mode="after")
+    def _series_are_distinct(self) -> Self:
+        if shared := sorted(self.meters.keys() & self.signals.keys()):
+            raise Invalid(
+                f"{shared[0]!r} is the id of both a meter and a signal, so a source could not tell them apart"
+            )
+        return self
+
+    def secrets(self) -> list[str]:
+        return [secret for source in self.sources.values() for secret in source.secrets()]
+
+
+def _expand(value: Any, where: tuple[str, ...] = ()) -> Any:
+    """Fills in `${NAME}` after parsing, so that quotes in a password cannot change the file's structure."""
+    if isinstance(value, dict):
+        return {key: _expand(inner, (*where, key)) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_expand(inner, where) for inner in value]
+
+    def variable(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[0][1:]
+        if found[2] not in os.environ:
+            raise Invalid(f"{'.'.join(where)}: the environment variable {found[2]} is not set")
+        return os.environ[found[2]]
+
+    return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
+
+
+def parse_config(text: str, folder: Path | None = None) -> Config:
+    """Relative paths start at `folder`."""
+    try:
+        return Config.model_validate(_expand(tomllib.loads(text)), context={"folder": folder})
+    except tomllib.TOMLDecodeError as error:
+        raise Invalid(f"not valid TOML: {error}") from None
+    except RecursionError:
+        raise Invalid("nested too deeply") from None
+    except ValidationError as error:
+        raise Invalid(explain(error.errors())) from None
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        return parse_config(path.read_text(encoding="utf-8-sig"), path.absolute().parent)
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise Invalid(f"{path}: TOML must be saved as UTF-8") from None
+    except Invalid as error:
+        raise Invalid(f"{path}: {error}") from None

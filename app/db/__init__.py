@@ -1,0 +1,1 @@
+"""PostgreSQL: connections, the schema's version, and moving series in bulk."""

@@ -1,0 +1,88 @@
+"""Field types that definitions and requests share, and how their errors are worded."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from typing import Annotated, Any, TypeVar
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from app.errors import Invalid
+
+EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
+LATEST = datetime(2100, 1, 1, tzinfo=UTC)
+LARGEST_VALUE = 1e15
+ID_PATTERN = r"^[a-z0-9_-][a-z0-9._-]{0,99}$"
+_UNSTORABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Strict(BaseModel):
+    """Input from a person or a program. A misspelt key is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+def _printable(text: str) -> str:
+    if _UNSTORABLE.search(text):
+        raise Invalid("contains a control character")
+    return text
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+@cache
+def _timezones() -> set[str]:
+    return available_timezones() - {"Factory", "localtime"}
+
+
+def _known_timezone(name: str) -> str:
+    if name not in _timezones():
+        raise Invalid(f"{name[:60]!r} is not a time zone; use an IANA name such as America/New_York")
+    return name
+
+
+def plausible(time: datetime) -> datetime:
+    if time.tzinfo is None:
+        raise Invalid("needs an offset, such as Z or -05:00")
+    if not EARLIEST <= time < LATEST:
+        raise Invalid(f"must lie in the years {EARLIEST.year} to {LATEST.year - 1}")
+    return time.astimezone(UTC)
+
+
+Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
+Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_printable), AfterValidator(_one_line)]
+Text = Annotated[str, StringConstraints(max_length=5_000), AfterValidator(_printable)]
+Timezone = Annotated[str, AfterValidator(_known_timezone), Field(examples=["America/New_York"])]
+Instant = Annotated[datetime, AfterValidator(plausible)]
+Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE, allow_inf_nan=False)]
+
+
+def explain(errors: Iterable[Mapping[str, Any]], most: int = 5) -> str:
+    """Pydantic's errors as `field: cause`. The input is left out, since it may be a credential."""
+    lines = []
+    for error in errors:
+        cause = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "extra_forbidden":
+            cause = "unknown key"
+        elif error["type"] == "missing":
+            cause = "is required"
+        elif error.get("ctx", {}).get("pattern") == ID_PATTERN:
+            cause = "an id is up to 100 lower-case letters, digits, '-', '_' and '.', and does not begin with '.'"
+        field = ".".join(str(part)[:100] for part in error["loc"] if not str(part).startswith("function-"))
+        lines.append(f"{field}: {cause}" if field else cause)
+    more = f"; and {len(lines) - most} more" if len(lines) > most else ""
+    return "; ".join(lines[:most]) + more
+
+
+def validated(model: type[Model], fields: Mapping[str, Any]) -> Model:
+    """For input that FastAPI does not see as a whole, such as a command's options or a patched definition."""
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise Invalid(explain(error.errors())) from None

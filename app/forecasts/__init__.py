@@ -1,0 +1,1 @@
+"""Each meter's daily runs and the forecasts they issue."""

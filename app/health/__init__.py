@@ -1,0 +1,1 @@
+"""Whether the database, the scheduler and the workers are alive."""

@@ -1,0 +1,36 @@
+"""What is wrong with the service itself, if anything."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.db.engine import OUTAGES
+from app.health.heartbeats import alive
+from app.jobs.job import LANES
+from app.service import Service
+
+
+class Health(BaseModel):
+    status: Literal["ok", "failing"]
+    database: bool
+    scheduler: bool
+    workers: int = Field(description="How many are alive, on any machine")
+    problems: list[str]
+
+
+def check_health(service: Service) -> Health:
+    try:
+        with service.engine.connect() as db:
+            senders = alive(db)
+    except OUTAGES:
+        return Health(status="failing", database=False, scheduler=False, workers=0, problems=["the database is away"])
+    scheduler = any(sender.role == "scheduler" for sender in senders)
+    workers = [sender for sender in senders if sender.role == "worker"]
+    problems = [] if scheduler else ["the scheduler is not ticking"]
+    unserved = LANES.keys() - {lane for worker in workers for lane in worker.lanes}
+    if not workers:
+        problems.append("no worker is alive")
+    elif "connect" in unserved and service.settings.config:
+        problems.append("no worker has the configuration file, so nothing is pulled or sent")
+    status: Literal["ok", "failing"] = "failing" if problems else "ok"
+    return Health(status=status, database=True, scheduler=scheduler, workers=len(workers), problems=problems)

@@ -1,0 +1,1 @@
+"""What all routes share: errors, lists, time spans, limits and conditional requests."""

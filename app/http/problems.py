@@ -1,0 +1,72 @@
+"""Every error goes out as an RFC 9457 problem whose `detail` names the cause."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from app.db.engine import OUTAGES, first_line
+from app.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, Unavailable, UserError
+from app.fields import explain
+
+MEDIA_TYPE = "application/problem+json"
+STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, Invalid: 422, Unavailable: 503}
+
+log = logging.getLogger(__name__)
+
+
+class Problem(BaseModel):
+    title: str
+    status: int
+    detail: str
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    return Response(orjson.dumps(body.model_dump()), status, headers, MEDIA_TYPE)
+
+
+def _invalid_request(error: RequestValidationError) -> str:
+    errors: list[dict[str, Any]] = list(error.errors())
+    if errors[0]["type"] == "json_invalid":
+        return f"the body is not valid JSON: {errors[0]['ctx']['error']} at character {errors[0]['loc'][-1]}"
+    if isinstance(errors[0].get("input"), bytes):
+        return "the body must be JSON, sent with Content-Type: application/json"
+    return explain(found | {"loc": found["loc"][1:] or found["loc"]} for found in errors)
+
+
+def as_problem(error: Exception) -> Response:
+    if isinstance(error, UserError):
+        return problem(next((code for kind, code in STATUS.items() if isinstance(error, kind)), 422), str(error))
+    if isinstance(error, RequestValidationError):
+        return problem(422, _invalid_request(error))
+    if isinstance(error, HTTPException):
+        # FastAPI wraps whatever goes wrong while it reads a body.
+        match error.__cause__:
+            case UserError() as refusal:
+                return as_problem(refusal)
+            case RecursionError():
+                return problem(422, "the body is nested too deeply")
+            case ValueError():
+                return problem(422, "the body is not valid JSON in UTF-8")
+        return problem(error.status_code, str(error.detail), error.headers)
+    if isinstance(error, OUTAGES):
+        log.warning("a request could not use the database", extra={"error": first_line(error)})
+        cause = "has no space left" if "No space left" in first_line(error) else "is not available"
+        return problem(503, f"the database {cause}; send the request again later", {"Retry-After": "5"})
+    return problem(500, "meterwatch has a fault; its log says more")
+
+
+def answer_with_problems(api: FastAPI) -> None:
+    async def handle(_: Request, error: Exception) -> Response:
+        return as_problem(error)
+
+    for kind in (UserError, RequestValidationError, HTTPException, *OUTAGES, Exception):
+        api.add_exception_handler(kind, handle)

@@ -1,0 +1,1 @@
+"""The queue, the scheduler that fills it and the workers that empty it."""

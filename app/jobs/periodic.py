@@ -1,0 +1,14 @@
+"""For jobs that are due simply because time has passed."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, select
+
+from app.jobs.tables import jobs
+
+
+def overdue(db: Connection, name: str, periods: Mapping[str, timedelta], now: datetime) -> list[str]:
+    """The keys whose last attempt began a whole period ago, or never, or by a clock that was ahead."""
+    started = dict(db.execute(select(jobs.c.key, jobs.c.started_at).where(jobs.c.name == name)).all())
+    return [key for key, period in periods.items() if not (started.get(key) and now - period < started[key] <= now)]

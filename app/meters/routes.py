@@ -1,0 +1,61 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from app.access.guards import Admin, Viewer
+from app.db.definitions import require_editable
+from app.fields import Id, Name
+from app.http.context import TheService
+from app.http.lists import ALSO_CSV, List, Page
+from app.http.patches import Patch, patched
+from app.meters import catalog, editing
+from app.meters.definition import Meter, MeterDefinition
+
+router = APIRouter(prefix="/meters", tags=["meters"])
+
+
+@router.get("", response_model=Page[Meter], responses=ALSO_CSV)
+def list_meters(
+    _: Viewer,
+    listing: List,
+    site: Id | None = None,
+    search: Annotated[Name | None, Query(description="Words in the id, name or location")] = None,
+    flagged: Annotated[bool | None, Query(description="Whose last hour of readings is all flagged")] = None,
+    retired: bool = False,
+) -> Response:
+    return listing.reply(
+        Meter, partial(catalog.list_meters, site=site, search=search, flagged=flagged, retired=retired)
+    )
+
+
+@router.post("", status_code=201)
+def create_meter(service: TheService, _: Admin, definition: MeterDefinition) -> Meter:
+    with service.engine.begin() as db:
+        return editing.create_meter(db, definition, service.now())
+
+
+@router.get("/{id}")
+def get_meter(service: TheService, _: Viewer, id: Id) -> Meter:
+    with service.engine.connect() as db:
+        return catalog.get_meter(db, id)
+
+
+@router.patch("/{id}")
+def edit_meter(service: TheService, _: Admin, id: Id, patch: Patch) -> Meter:
+    """`{"retired": true}` retires it."""
+    with service.engine.begin() as db:
+        catalog.lock_definitions(db)
+        meter = catalog.get_meter(db, id)
+        require_editable("meter", meter)
+        return editing.save_meter(db, patched(MeterDefinition, meter, patch), service.now())
+
+
+@router.delete("/{id}", status_code=204)
+def delete_meter(service: TheService, _: Admin, id: Id) -> None:
+    """Deletes a retired meter with all its readings, forecasts and incidents. This cannot be undone."""
+    with service.engine.begin() as db:
+        catalog.lock_definitions(db)
+        meter = catalog.get_meter(db, id)
+        require_editable("meter", meter)
+        editing.delete_meter(db, meter)

@@ -1,0 +1,1 @@
+"""Storing readings, and reading them back beside their band."""

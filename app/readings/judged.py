@@ -1,0 +1,29 @@
+"""Readings beside their forecast of record. Flags are derived here and not stored, so they are never out of date."""
+
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from app.analysis.grid import DAY
+from app.db.series import read_series
+from app.fields import EARLIEST
+from app.forecasts.lookup import record_frame
+from app.meters.definition import Meter
+from app.readings.tables import readings
+
+
+def judged_readings(
+    db: Connection, meter: Meter, start: datetime | None, stop: datetime | None, limit: int | None = None
+) -> pd.DataFrame:
+    """Columns value, expected, lower, upper, flagged (None where it was not judged), estimated and origin."""
+    stored = read_series(db, readings, meter.key, start, stop, limit=limit)
+    days = [meter.grid.day_of(time) for time in (stored.index[[0, -1]] if len(stored) else [EARLIEST] * 2)]
+    record = record_frame(db, meter, days[0], days[1] + DAY).reindex(stored.index)
+    outside = (stored.value < record.lower) | (stored.value > record.upper)
+    flagged = np.where(record.lower.isna() | stored.estimated, np.array(None), outside.to_numpy().astype(object))
+    return pd.DataFrame(
+        {"value": stored.value, "expected": record.expected, "lower": record.lower, "upper": record.upper}
+        | {"flagged": flagged, "estimated": stored.estimated, "origin": record.origin}
+    )

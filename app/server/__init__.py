@@ -1,0 +1,1 @@
+"""Wiring: the API, and the processes that `serve` starts and keeps alive."""

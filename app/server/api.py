@@ -1,0 +1,75 @@
+"""The HTTP application: every feature's routes, behind the gate."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from app import features
+from app.access.gate import GUARDED, Callers, Gate
+from app.http.etags import ETags
+from app.http.limits import BodyLimit
+from app.http.problems import MEDIA_TYPE, Problem, answer_with_problems
+from app.service import Service
+
+DESCRIPTION = """Forecasts, bands and incidents for building meters.
+
+Send `Authorization: Bearer TOKEN`. Lists come in pages, or whole with `Accept: text/csv`.
+A reply's `ETag`, sent back as `If-None-Match`, gets a 304 while nothing has changed."""
+
+
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds what the gate and the error handlers do, which the routes do not declare."""
+        if self.openapi_schema:
+            return self.openapi_schema
+        document = super().openapi()
+        schemas = document["components"]["schemas"]
+        del schemas["HTTPValidationError"], schemas["ValidationError"]
+        schemas["Problem"] = Problem.model_json_schema()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for path, operations in document["paths"].items():
+            for method, operation in operations.items():
+                responses = operation["responses"]
+                responses.pop("422", None)
+                if path.startswith(GUARDED):
+                    operation["security"] = [{"token": []}]
+                    responses["4XX"] = {"description": "Refused, and nothing changed", "content": content}
+                    responses["503"] = {"description": "Try again later", "content": content}
+                if method == "get":
+                    responses["304"] = {"description": "The same as the reply with this ETag"}
+        return document
+
+
+def build_api(service: Service) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from the internet.
+    api = Api(
+        title="meterwatch",
+        version=version("meterwatch"),
+        description=DESCRIPTION,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        root_path=service.settings.path_prefix,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.service, api.state.callers = service, Callers(service)
+    for module in features.modules("routes"):
+        api.include_router(getattr(module, "router", APIRouter()), prefix="/api/v1")
+        api.include_router(getattr(module, "root_router", APIRouter()))
+    answer_with_problems(api)
+    # The last one added is the first that a request meets.
+    api.add_middleware(ETags)
+    api.add_middleware(BodyLimit)
+    api.add_middleware(Gate, callers=api.state.callers)
+    if origins := service.settings.cors_origins:
+        api.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "If-None-Match"],
+            expose_headers=["ETag"],
+        )
+    return api

@@ -1,0 +1,1 @@
+"""What else explains use: closed days, schedules, occupancy, temperature and sensors."""

@@ -1,0 +1,24 @@
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Identity, Integer, Table, Text
+
+from app.db.schema import Time, metadata
+
+signals = Table(
+    "signals",
+    metadata,
+    Column("key", Integer, Identity(), primary_key=True),
+    Column("id", Text(collation="C"), nullable=False, unique=True),
+    Column("site", ForeignKey("sites.id"), nullable=False, index=True),
+    Column("role", Text, nullable=False),
+    Column("name", Text),
+    Column("unit", Text),
+    Column("from_file", Boolean, nullable=False),
+)
+
+# As they were logged. Like readings, they have no foreign key, whose check would halve the rate of storing.
+signal_values = Table(
+    "signal_values",
+    metadata,
+    Column("signal", Integer, primary_key=True),
+    Column("time", Time, primary_key=True),
+    Column("value", Double, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""A place, with a time zone, public holidays and a tariff."""

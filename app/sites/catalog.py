@@ -1,0 +1,55 @@
+"""Finding and saving sites."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, select
+
+from app.db.definitions import as_row, save_definition, without_nulls
+from app.errors import Conflict, NotFound
+from app.forecasts.reissues import reissue_today
+from app.jobs.queue import announce
+from app.meters.catalog import lock_definitions, select_meters
+from app.meters.tables import meters
+from app.sites.definition import Site, SiteDefinition
+from app.sites.tables import sites
+
+
+def list_sites(db: Connection, after: str | None = None, limit: int | None = None) -> list[Site]:
+    rows = db.execute(select(sites).where(sites.c.id > (after or "")).order_by(sites.c.id).limit(limit))
+    return [Site.model_validate(without_nulls(row)) for row in rows]
+
+
+def find_site(db: Connection, id: str) -> Site | None:
+    row = db.execute(select(sites).where(sites.c.id == id)).first()
+    return Site.model_validate(without_nulls(row)) if row else None
+
+
+def get_site(db: Connection, id: str) -> Site:
+    if site := find_site(db, id):
+        return site
+    raise NotFound(f"there is no site {id!r}")
+
+
+def create_site(db: Connection, definition: SiteDefinition, now: datetime) -> Site:
+    lock_definitions(db)
+    if find_site(db, definition.id):
+        raise Conflict(f"id: there is already a site {definition.id!r}")
+    return save_site(db, definition, now)
+
+
+def save_site(db: Connection, definition: SiteDefinition, now: datetime, from_file: bool = False) -> Site:
+    lock_definitions(db)
+    before = find_site(db, definition.id)
+    if before and as_row(sites, before) == as_row(sites, definition) | {"from_file": from_file}:
+        return before
+    its_meters = select_meters(db, meters.c.site == definition.id)
+    if before and before.timezone != definition.timezone and any(meter.last_reading_at for meter in its_meters):
+        raise Conflict(
+            f"timezone: the site's readings were stored by the days of {before.timezone}, so it cannot change; "
+            "define a new site with new meters, or retire and delete these first"
+        )
+    save_definition(db, sites, definition, from_file)
+    if before and before.country != definition.country:
+        reissue_today(db, its_meters, now)
+    announce(db, "meter", [meter.id for meter in its_meters], now)
+    return get_site(db, definition.id)

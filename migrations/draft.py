@@ -1,0 +1,38 @@
+"""`python -m migrations.draft "What changes"` drafts the next migration from the declared tables. Read it after."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from alembic import command
+
+from app.db.embedded import EmbeddedPostgres
+from app.db.engine import connect
+from app.db.migrate import MIGRATIONS, alembic_config, migrate, revisions
+
+# A migration must not depend on application code, which goes on changing after it.
+PLAIN = {
+    r"app\.db\.schema\.Floats\((sa\.)?REAL\(\)\)|app\.db\.schema\.Floats\(\)": "sa.ARRAY(sa.REAL())",
+    r"app\.db\.schema\.Times\(((sa\.)?DateTime\(timezone=True\))?\)": "sa.ARRAY(sa.DateTime(timezone=True))",
+    r"JSONB\(none_as_null=True, astext_type=sa\.Text\(\)\)": "JSONB()",
+    r" *# ###.*\n": "",
+}
+
+
+def main(message: str) -> None:
+    number = f"{int(revisions()[-1]) + 1 if revisions() else 1:04}"
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o755)
+        with EmbeddedPostgres(Path(scratch, "data"), durable=False) as postgres, connect(postgres.url).begin() as db:
+            migrate(db)
+            command.revision(alembic_config(db), message, autogenerate=True, rev_id=number)
+    path = next(MIGRATIONS.glob(f"versions/{number}_*.py"))
+    source = path.read_text()
+    for pattern, plain in PLAIN.items():
+        source = re.sub(pattern, plain, source)
+    path.write_text(source.replace("None:\n    \n", "None:\n"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
