@@ -89,8 +89,9 @@ def sway(scaled: np.ndarray, weights: np.ndarray, columns: np.ndarray) -> float:
 
 
 def _regress(scaled: np.ndarray, operated: np.ndarray) -> tuple[np.ndarray, float]:
-    inverse_penalty = 2 / (PENALTY * np.sqrt(len(scaled)))
-    regression = LogisticRegression(l1_ratio=1, C=inverse_penalty, solver="liblinear", tol=1e-2, random_state=0)
+    # Weighting the rows sets the penalty, whose own parameter is `C` up to scikit-learn 1.9 and `alpha` after.
+    row_weights = np.full(len(scaled), 2 / (PENALTY * np.sqrt(len(scaled))))
+    regression = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, random_state=0)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        regression.fit(scaled, operated)
+        regression.fit(scaled, operated, sample_weight=row_weights)
     return regression.coef_[0], float(regression.intercept_[0])
