@@ -76,7 +76,7 @@ def _layout(columns: list[Column], time_column: str | None) -> Layout:
     others = [column for column in columns if column not in slotted]
     whens = _whens(others, with_clock=not slotted)
     when = _choose(whens, time_column)
-    layout = Layout(when, slotted, slots=slots, stamp=slot_stamp)
+    layout = Layout(when, list(slotted), slots=slots, stamp=slot_stamp)
     if not slotted:
         layout.until = next((w for w in whens if w is not when and _says(w) == "end" and _says(when) != "end"), None)
         shape = shape_of((when.clock or when.date)[0].cells[0])
