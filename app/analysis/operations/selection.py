@@ -9,6 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 INNER_FOLDS = 3
 PENALTY = 0.5  # in standard errors of a weight that is really zero
+# scikit-learn 1.10 deprecates `C` and liblinear. Python 3.11 gets 1.9, which lacks what replaces them.
+HAS_ALPHA = "alpha" in LogisticRegression().get_params()
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,11 @@ def sway(scaled: np.ndarray, weights: np.ndarray, columns: np.ndarray) -> float:
 
 
 def _regress(scaled: np.ndarray, operated: np.ndarray) -> tuple[np.ndarray, float]:
-    # Weighting the rows sets the penalty, whose own parameter is `C` up to scikit-learn 1.9 and `alpha` after.
-    row_weights = np.full(len(scaled), 2 / (PENALTY * np.sqrt(len(scaled))))
-    regression = LogisticRegression(l1_ratio=1, solver="liblinear", tol=1e-2, random_state=0)
+    penalty = PENALTY * np.sqrt(len(scaled)) / 2
+    options = {"alpha": penalty, "solver": "newton-cd-gram", "tol": 1e-3}
+    if not HAS_ALPHA:
+        options = {"C": 1 / penalty, "solver": "liblinear", "tol": 1e-2}
+    regression = LogisticRegression(l1_ratio=1, random_state=0, **options)
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        regression.fit(scaled, operated, sample_weight=row_weights)
+        regression.fit(scaled, operated)
     return regression.coef_[0], float(regression.intercept_[0])
