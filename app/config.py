@@ -12,6 +12,7 @@ from app.errors import Invalid
 from app.fields import Id, Strict, explain
 from app.groups.definition import GroupDefinition
 from app.meters.definition import MeterDefinition
+from app.notifications.target import Target
 from app.signals.definition import SignalDefinition
 from app.sites.definition import SiteDefinition
 from app.sources.registry import parse_source
@@ -47,6 +48,7 @@ class Config(Strict):
     signals: Annotated[dict[str, SignalDefinition], Named] = {}
     sources: dict[Id, Annotated[Source, BeforeValidator(_source)]] = {}
     groups: dict[Id, GroupDefinition] = {}
+    notifications: dict[Id, Target] = {}
 
     @model_validator(mode="after")
     def _series_are_distinct(self) -> Self:
@@ -57,7 +59,8 @@ class Config(Strict):
         return self
 
     def secrets(self) -> list[str]:
-        return [secret for source in self.sources.values() for secret in source.secrets()]
+        entries: list[Source | Target] = [*self.sources.values(), *self.notifications.values()]
+        return [secret for entry in entries for secret in entry.secrets()]
 
 
 def _expand(value: Any, where: tuple[str, ...] = ()) -> Any:

@@ -24,6 +24,8 @@ class Service:
     config: Config
     engine: Engine
     now: Clock = system_clock
+    stopping: bool = False
+    """Set when the worker is told to stop, so that a job which only waits can end at once."""
 
     @cached_property
     def secrets(self) -> list[str]:

@@ -28,16 +28,15 @@ class Worker:
         self.service, self.lanes = service, lanes
         self.running: dict[str, Attempt] = {}
         self.ended: SimpleQueue[Attempt] = SimpleQueue()
-        self.stopping = False
 
     def stop(self) -> None:
         """Safe in a signal handler, as it takes no lock."""
-        self.stopping = True
+        self.service.stopping = True
 
     def run(self) -> None:
         """Until stopped. It outlasts a database that is away, or not yet migrated."""
         complaint = None
-        while not self.stopping:
+        while not self.service.stopping:
             try:
                 require_current_schema(self.service.engine)
                 with lock_session(self.service.engine) as locks:
@@ -51,7 +50,7 @@ class Worker:
     def _dispatch(self, locks: Connection) -> None:
         heartbeat, next_poll = Heartbeat("worker", self.lanes), 0.0
         freed: list[Lane] = []
-        while not self.stopping:
+        while not self.service.stopping:
             if time.monotonic() >= next_poll:
                 freed, next_poll = list(self.lanes), time.monotonic() + POLL_SECONDS
                 heartbeat.beat(locks)

@@ -10,6 +10,7 @@ from app import features
 from app.access.gate import GUARDED, Callers, Gate
 from app.http.etags import ETags
 from app.http.limits import BodyLimit
+from app.http.prefix import PathPrefix
 from app.http.problems import MEDIA_TYPE, Problem, answer_with_problems
 from app.service import Service
 
@@ -52,7 +53,6 @@ def build_api(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        root_path=service.settings.path_prefix,
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.service, api.state.callers = service, Callers(service)
@@ -72,4 +72,6 @@ def build_api(service: Service) -> FastAPI:
             allow_headers=["Authorization", "If-None-Match"],
             expose_headers=["ETag"],
         )
+    if prefix := service.settings.path_prefix:
+        api.add_middleware(PathPrefix, prefix=prefix)
     return api

@@ -51,7 +51,7 @@ def serve(settings: Settings, host: str, port: int, workers: int | None = None) 
             prepare(db, service)
             admit_administrator(db, service, address)
         count = default_worker_count() if workers is None else workers
-        children = started.enter_context(Workers(service, url, count).running())
+        children = started.enter_context(Workers(service, url, address, count).running())
         scheduler = started.enter_context(Scheduler(service).running())
         answering = started.enter_context(_answering(service, listener))
         log.info(f"meterwatch is at {address}", extra={"workers": count})

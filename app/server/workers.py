@@ -44,9 +44,10 @@ def work(service: Service, supervised: bool) -> None:
 
 
 class Workers:
-    def __init__(self, service: Service, database_url: str, count: int) -> None:
+    def __init__(self, service: Service, database_url: str, address: str, count: int) -> None:
         settings = service.settings
         self.environment = os.environ | ONE_THREAD | {"METERWATCH_DATABASE_URL": database_url}
+        self.environment["METERWATCH_PUBLIC_URL"] = address  # for the links in notifications
         self.environment["METERWATCH_CONFIG"] = str(settings.config.absolute()) if settings.config else ""
         self.count = count
         self.processes: list[subprocess.Popen[bytes]] = []

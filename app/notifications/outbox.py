@@ -1,0 +1,54 @@
+"""A notice is written in the transaction of its cause, so that neither exists without the other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from app.http.lists import to_json
+from app.jobs.queue import enqueue
+from app.notifications.tables import deliveries, notices
+from app.notifications.target import Priority
+from app.service import Service
+
+
+@dataclass(frozen=True)
+class Notice:
+    key: str
+    """A key is only ever sent once."""
+    site: str | None
+    """None for what concerns every site."""
+    priority: Priority
+    title: str
+    body: str
+    path: str | None = None
+    """Of the page that shows it."""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """For webhooks."""
+    type: str = "incident.opened"
+
+
+def record(db: Connection, notice: Notice, now: datetime, routed: bool) -> int | None:
+    """Its id, or None where the key has been used."""
+    plain = {"title": " ".join(notice.title.split()), "data": orjson.loads(to_json(notice.data))}
+    row = insert(notices).values(vars(notice) | plain | {"created_at": now, "routed": routed})
+    return db.scalar(row.on_conflict_do_nothing().returning(notices.c.id))
+
+
+def notify(db: Connection, service: Service, notice: Notice, now: datetime) -> bool:
+    """Whether it was new. Routing is a job of its own, since this worker may not have the configuration file."""
+    if is_new := record(db, notice, now, routed=False) is not None:
+        enqueue(db, "route-notices", ["all"], now)
+    return is_new
+
+
+def withdraw(db: Connection, key: str) -> None:
+    """For a notice that is overtaken while quiet hours or a target that is down still hold it back."""
+    this = notices.c.key == key
+    db.execute(update(notices).where(this, ~notices.c.routed).values(routed=True))
+    waiting = (deliveries.c.notice.in_(select(notices.c.id).where(this)), deliveries.c.due_at.is_not(None))
+    db.execute(update(deliveries).where(*waiting).values(due_at=None, error="withdrawn before it was sent"))
