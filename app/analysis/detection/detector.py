@@ -5,17 +5,19 @@ interval, so a later reading never changes an earlier one, and the cost does not
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from app.analysis.detection.baseline import Baseline
 from app.analysis.detection.course import REMEMBERED, Course
-from app.analysis.detection.evidence import Evidence
-from app.analysis.detection.habits import HABIT_DAYS, Habits, trusted_readings
-from app.analysis.detection.incident import Incident, Outcome, State, Trace, Verdict
+from app.analysis.detection.creep import Creep
+from app.analysis.detection.evidence import Evidence, Weighed
+from app.analysis.detection.habits import HABIT_DAYS, Habits
+from app.analysis.detection.incident import Incident, IncidentKind, Outcome, State, Trace, Verdict
 from app.analysis.detection.kinds import kind_of
 from app.analysis.detection.sensitivity import EVIDENCE_NEEDED, Sensitivity
 from app.analysis.detection.series import quantile
@@ -83,7 +85,7 @@ def judge_window(
 
 
 def _trace(incident: Incident) -> Trace:
-    return Trace(opened_at=incident.opened_at, start=incident.start, end=incident.end, stuck=incident.kind == "stuck")
+    return Trace(opened_at=incident.opened_at, start=incident.start, end=incident.end, direction=incident.direction)
 
 
 class _Day:
@@ -95,7 +97,7 @@ class _Day:
         self.window, self.needed, self.verdicts, self.gap = window, needed, verdicts, gap
         midnight = window.grid.midnight(state.day).to_pydatetime()
         self.cursor = window.at(midnight)
-        self.habits = Habits(window, self.cursor, trusted_readings(window, state.traces, verdicts))
+        self.habits = Habits(window, self.cursor, state.traces, verdicts)
         self.tracked: list[Incident] = []
         for incident in state.tracked:
             verdict = verdicts.get(incident.opened_at)
@@ -105,24 +107,26 @@ class _Day:
                 self.tracked.append(incident)
 
     def judge(self) -> None:
-        evidence, stuck = Evidence(self.window, self.habits), stuck_for(self.window, self.habits, self.needed)
-        while self._find_next(evidence, stuck):
+        evidence = {direction: Evidence(self.window, self.habits, direction, self.cursor) for direction in (1, -1)}
+        creep, stuck = Creep(self.window, self.habits), stuck_for(self.window, self.habits, self.needed)
+        while self._find_next(evidence, creep, stuck):
             pass
         self.tracked = [self._named(self._course(incident).resized()) for incident in self._followed(len(self.window))]
 
-    def _find_next(self, evidence: Evidence, stuck: np.ndarray) -> bool:
+    def _find_next(self, evidence: Mapping[int, Evidence], creep: Creep, stuck: np.ndarray) -> bool:
         window = self.window
         # An incident's bearing on an interval depends on nothing later, so it can be followed ahead of the cursor.
         courses = [self._course(incident) for incident in self._followed(len(window))]
-        unexplained = {direction: self._unexplained(courses, direction) for direction in (1, -1)}
-        weighed = {direction: evidence.weigh(direction, unexplained[direction]) for direction in (1, -1)}
-        strongest = np.maximum(weighed[1][0], weighed[-1][0])
-        judged = ~np.isnan(window.actual) & ~window.planned
-        for course in courses:
-            if course.incident.kind == "stuck":
-                judged &= ~window.during(course.incident.start, course.incident.ended_at)
+        high, low = (self._weighed(evidence[direction], courses) for direction in (1, -1))
+        judged, claimed = ~np.isnan(window.actual) & ~window.planned, ~self.habits.trusted
+        for incident in (course.incident for course in courses):
+            lasting = window.during(incident.start, incident.ended_at)
+            claimed |= lasting
+            if incident.kind == "stuck":
+                judged &= ~lasting
         back = [course.back() & self._returnable(course.incident) for course in courses]
-        found = np.flatnonzero((judged & np.any([stuck > 0, strongest >= self.needed, *back], axis=0))[self.cursor :])
+        sudden, slow = np.maximum(high.score, low.score) >= self.needed, creep.found(claimed, self.needed)
+        found = np.flatnonzero((judged & np.any([stuck > 0, sudden, slow, *back], axis=0))[self.cursor :])
         if not len(found):
             return False
         at = self.cursor + int(found[0])
@@ -131,10 +135,13 @@ class _Day:
             self._open_stuck(int(np.flatnonzero(~np.isnan(window.actual[: at + 1]))[-stuck[at]]), at)
         elif returning := [place for place, shows in enumerate(back) if shows[at]]:
             self._resume(returning[-1], at)
+        elif sudden[at] and low.score[at] > high.score[at]:
+            self._open("drop", low.onset(at, window.steps(24)), at)
         else:
-            direction = 1 if weighed[1][0][at] == strongest[at] else -1
-            first = evidence.onset(direction, unexplained[direction], at, int(weighed[direction][1][at]))
-            self._open(direction, first, at)
+            first, gradual = creep.began(at, claimed)
+            if sudden[at] and not (gradual and high.steps[at] >= window.steps(12)):
+                first, gradual = high.onset(at, window.steps(24)), False
+            self._open("creeping_up" if gradual else "high_use", first, at)
         return True
 
     def _course(self, incident: Incident) -> Course:
@@ -153,11 +160,15 @@ class _Day:
             )
         return followed[::-1]
 
-    def _unexplained(self, courses: list[Course], direction: int) -> np.ndarray:
+    def _weighed(self, evidence: Evidence, courses: list[Course]) -> Weighed:
         planned = np.where(self.window.planned, 0.0, np.inf)
-        return np.min([planned, *(course.unexplained(direction) for course in courses)], axis=0)
+        weighed = evidence.weigh(np.min([planned, *(each.unexplained(evidence.direction) for each in courses)], axis=0))
+        if weighed.score[self.habits.span.stop :].max() < self.needed:
+            return weighed  # which spares nearly every day the cost of the allowance
+        return replace(weighed, score=weighed.score / evidence.allowance)
 
-    def _open(self, direction: int, first: int, at: int) -> None:
+    def _open(self, kind: IncidentKind, first: int, at: int) -> None:
+        direction: Literal[1, -1] = -1 if kind == "drop" else 1
         window, now = self.window, self.window.end_of(at)
         for place, incident in reversed(list(enumerate(self.tracked))):
             alike = incident.direction == direction and self._returnable(incident)[at]
@@ -170,8 +181,8 @@ class _Day:
             opened_at=now,
             start=window.start_of(first),
             end=now,
-            kind="high_use" if direction > 0 else "drop",
-            direction=1 if direction > 0 else -1,
+            kind=kind,
+            direction=direction,
             size=max(quantile(departure[departure > 0], 0.6, otherwise=0.0), 1e-12),
             held=held,
         )

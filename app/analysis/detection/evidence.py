@@ -1,31 +1,163 @@
-"""How strongly the readings up to each interval say that something is wrong."""
+"""How strongly the readings up to each interval say that use is too high or too low.
+
+The departure from the forecast is averaged over stretches from a quarter of an hour to three days. A short stretch
+must depart far and a long one only a little. docs/detection.md gives the reason for each term.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from app.analysis.detection.habits import Habits
-from app.analysis.detection.series import trailing_sum
+from app.analysis.detection.series import delayed, trailing_mean
 from app.analysis.detection.window import Window
+from app.analysis.grid import HOUR
 
-SPANS = {1: (7.0, 0.4), 3: (5.0, 0.3), 6: (4.0, 0.25), 12: (3.5, 0.2), 24: (3.0, 0.15), 48: (2.5, 0.12)}
+
+class Rule(NamedTuple):
+    """What a stretch of this length must exceed. The four bars add up as independent errors do."""
+
+    hours: float
+    sigmas: float
+    """Of the forecast."""
+    of_level: float
+    """The meter's mean."""
+    of_swing: float
+    """From its base load to its busy load."""
+    of_expected: float
+    precedent: float
+    """How far the reference moves from the forecast towards the most extreme of the like days lately."""
+    lean: float
+    """How much is taken off for a departure that was there the day before. Longer stretches will weigh that."""
+
+
+RULES = {
+    1: (
+        Rule(0.25, 1.8, 0.25, 1.20, 0, 0.50, 1),
+        Rule(1, 1.4, 0.12, 0.58, 0, 0.50, 1),
+        Rule(2, 1.3, 0.08, 0.38, 0, 0.45, 1),
+        Rule(4, 1.2, 0.05, 0.25, 0, 0.40, 1),
+        Rule(8, 1.1, 0.045, 0.16, 0, 0.35, 1),
+        Rule(12, 1.05, 0.05, 0.13, 0, 0.30, 0.9),
+        Rule(24, 1.0, 0.065, 0.085, 0, 0.25, 0.4),
+        Rule(48, 0.9, 0.085, 0.055, 0, 0.17, 0),
+        Rule(72, 0.85, 0.10, 0.04, 0, 0.13, 0),
+    ),
+    -1: (
+        Rule(0.25, 1.5, 0.15, 0, 0.70, 0.3, 1),
+        Rule(1, 1.2, 0.10, 0, 0.55, 0.3, 1),
+        Rule(2, 1.0, 0.10, 0, 0.35, 0.3, 1),
+        Rule(4, 0.9, 0.14, 0, 0.21, 0.3, 1),
+        Rule(8, 0.9, 0.22, 0, 0.12, 0.4, 1),
+        Rule(24, 0.9, 0.22, 0, 0.10, 0.6, 0.4),
+        Rule(48, 0.9, 0.20, 0, 0.10, 0.6, 0),
+    ),
+}
+_FEWEST_TICKS = 2.5
+"""A coarse meter's last digit may come an interval early or late. A departure must add up to more than that."""
+_OCCASIONS = 5
+"""What a meter has done on this many separate occasions in four weeks is its habit, however unforeseeable."""
+
+
+@dataclass(frozen=True)
+class Weighed:
+    score: np.ndarray
+    """For each interval. At the normal sensitivity 1 is enough."""
+    steps: np.ndarray
+    """The length of the stretch that reached it."""
+    departure: np.ndarray
+
+    def onset(self, at: int, farthest: int) -> int:
+        """Where the departure found at this interval most likely began."""
+        steps = self.steps[at]
+        back = np.nan_to_num(self.departure[: at + 1])[::-1][: max(2 * steps, farthest)]
+        return at - int(np.argmax(np.cumsum(back - 0.4 * back[:steps].mean())))
 
 
 class Evidence:
-    def __init__(self, window: Window, habits: Habits) -> None:
-        self.window, self.habits = window, habits
+    """For use above the forecast (`direction` 1) or below it (-1), at the intervals from `first` on."""
 
-    def weigh(self, direction: int, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A score for each interval, where 1 is enough, and over how many intervals it was reached."""
-        window = self.window
-        departure = np.minimum(direction * (window.actual - window.expected), unexplained)
-        scores, lengths = [], []
-        for hours, (sigmas, share) in SPANS.items():
-            steps = window.steps(hours)
-            needed = np.hypot(sigmas * trailing_sum(window.sigma, steps), share * self.habits.level * steps)
-            scores.append(trailing_sum(departure, steps) / np.maximum(needed, 1e-9))
-            lengths.append(steps)
-        return np.max(scores, axis=0), np.array(lengths)[np.argmax(scores, axis=0)]
+    def __init__(self, window: Window, habits: Habits, direction: int, first: int) -> None:
+        self.habits, self.direction, self.length = habits, direction, len(window)
+        self.rules = _rules_for(window.grid.interval / HOUR, RULES[direction])
+        self.part = slice(max(0, first - max(self.rules) - window.steps(24)), None)
+        self.window = window = window[self.part]
+        self.departure = direction * (window.actual - window.expected)
+        extreme = habits.extreme(direction)[self.part]
+        self.unprecedented = direction * (window.actual - np.where(np.isnan(extreme), window.expected, extreme))
+        # The night is forecast better than the day, so it says more about a load that is there in both.
+        weight = 1 / (window.sigma + 0.01 * habits.level) if habits.level else 1.0
+        self.weight = np.where(np.isnan(self.departure), np.nan, weight)
+        self.bars = self._bars()
 
-    def onset(self, direction: int, unexplained: np.ndarray, at: int, steps: int) -> int:
-        departure = np.nan_to_num(np.minimum(direction * (self.window.actual - self.window.expected), unexplained))
-        back = departure[: at + 1][::-1][: max(3 * steps, self.window.steps(24))]
-        return at - int(np.argmax(np.cumsum(back - 0.4 * back[:steps].mean())))
+    def weigh(self, unexplained: np.ndarray) -> Weighed:
+        """No interval counts for more than its `unexplained`."""
+        departure = np.minimum(self.departure, unexplained[self.part])
+        unprecedented = np.minimum(self.unprecedented, unexplained[self.part])
+        lean = np.nan_to_num(trailing_mean(departure, self.window.steps(24))).clip(0)
+        means = _Means(self.weight, departure, unprecedented)
+        scores = []
+        for steps, rule in self.rules.items():
+            # The weaker half decides, so that a long stretch is not carried by one moment.
+            lag = steps // 2 if rule.hours > 1 else 0
+            from_forecast, from_precedent = means.over(steps - lag)
+            mean = from_forecast + rule.precedent * (from_precedent - from_forecast)
+            mean = np.minimum(mean, delayed(mean, lag)) - rule.lean * delayed(lean, steps, 0.0)
+            scores.append(mean / self.bars[steps])
+        table = np.nan_to_num(scores)
+        found = table.max(axis=0), np.array(list(self.rules))[table.argmax(axis=0)], departure
+        return Weighed(*(np.pad(values, (self.length - len(values), 0)) for values in found))
+
+    @cached_property
+    def allowance(self) -> float:
+        """How much more than usual it takes, for a meter that often does what no forecast could know."""
+        habits = self.habits
+        score = Evidence(habits.window, habits, self.direction, 0).weigh(np.where(habits.excused, 0, np.inf)).score
+        days = np.maximum.reduceat(score[habits.span], np.flatnonzero(np.diff(habits.past.day, prepend=0)))
+        # Days in a row above the bar are one occasion.
+        begins = np.flatnonzero((days >= 1) & (delayed(days, 1, 0.0) < 1))
+        if len(begins) < _OCCASIONS:
+            return 1.0
+        return 1.1 * float(np.sort(np.maximum.reduceat(days, begins))[-3])
+
+    def _bars(self) -> dict[int, np.ndarray]:
+        habits, bars = self.habits, {}
+        means = _Means(self.weight, self.window.sigma, np.abs(self.window.expected))
+        for steps, rule in self.rules.items():
+            sigma, expected = means.over(steps)
+            steady = (rule.of_level * habits.level) ** 2 + (rule.of_swing * (habits.busy - habits.base)) ** 2
+            bar = np.sqrt((rule.sigmas * sigma) ** 2 + (rule.of_expected * expected) ** 2 + steady)
+            bars[steps] = np.maximum(bar, _FEWEST_TICKS * habits.tick[self.part] / steps)
+        return bars
+
+
+class _Means:
+    """Weighted means of some series over trailing stretches; NaN where most of the stretch is."""
+
+    def __init__(self, weight: np.ndarray, *series: np.ndarray) -> None:
+        known = ~np.isnan(weight)
+        self.sums = np.cumsum(np.where(known, [known, weight, *(weight * values for values in series)], 0), axis=1)
+
+    def over(self, steps: int) -> np.ndarray:
+        sums = self.sums.copy()
+        sums[:, steps:] -= self.sums[:, :-steps]
+        return sums[2:] / np.where(2 * sums[0] >= steps, sums[1], np.nan)
+
+
+@cache
+def _rules_for(interval_hours: float, rules: tuple[Rule, ...]) -> dict[int, Rule]:
+    """By their length in this meter's intervals."""
+    table = np.array(rules)
+
+    def between(hours: float) -> Rule:
+        return Rule(hours, *(np.interp(np.log(hours), np.log(table[:, 0]), column) for column in table.T[1:]))
+
+    chosen = {}
+    for steps in sorted({max(1, round(rule.hours / interval_hours)) for rule in rules}):
+        rule = between(steps * interval_hours)
+        # One daily reading has no more chances to average out its error than one hourly reading.
+        few = between(min(rule.hours, steps))
+        chosen[steps] = rule._replace(sigmas=few.sigmas, precedent=max(rule.precedent, few.precedent))
+    return chosen

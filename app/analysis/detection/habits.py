@@ -15,30 +15,42 @@ HABIT_DAYS = 28
 _FOLLOWED_AFTER = timedelta(days=7)
 
 
-def trusted_readings(window: Window, traces: Sequence[Trace], verdicts: Mapping[datetime, Verdict]) -> np.ndarray:
-    trusted = ~window.planned & ~np.isnan(window.actual)
-    for trace in traces:
-        verdict = verdicts.get(trace.opened_at)
-        if not verdict or verdict.outcome != "new_normal":
-            end = trace.end if verdict or trace.stuck else min(trace.end, trace.start + _FOLLOWED_AFTER)
-            trusted &= ~window.during(trace.start, end)
-    return trusted
-
-
 class Habits:
-    def __init__(self, window: Window, today: int, trusted: np.ndarray) -> None:
-        self.window, self.trusted = window, trusted
+    def __init__(
+        self, window: Window, today: int, traces: Sequence[Trace], verdicts: Mapping[datetime, Verdict]
+    ) -> None:
+        self.window = window
+        self.excused = window.planned.copy()
+        """Intervals known not to be the meter's ordinary use."""
+        self.comparable = np.ones(len(window), dtype=bool)
+        """Intervals since the last change that a person has called normal, and outside any drop."""
+        suspect = np.isnan(window.actual)
+        for trace in traces:
+            if trace.direction < 0:
+                self.comparable &= ~window.during(trace.start, trace.end)
+            verdict = verdicts.get(trace.opened_at)
+            if verdict and verdict.outcome == "new_normal":
+                self.comparable &= window.during(trace.start, None)
+            elif verdict or not trace.direction:
+                self.excused |= window.during(trace.start, trace.end)
+            else:
+                suspect |= window.during(trace.start, min(trace.end, trace.start + _FOLLOWED_AFTER))
+        self.trusted = trusted = ~self.excused & ~suspect
         self.span = slice(int(window.day.searchsorted(window.day[today] - HABIT_DAYS)), today)
         self.past = window[self.span]
         self.actual = np.where(trusted, window.actual, np.nan)[self.span]
         known = self.actual[~np.isnan(self.actual)]
-        self.days = len(known) / window.grid.slots_per_day
         self.level = float(np.abs(known).mean()) if len(known) else 0.0
         self.base, self.busy, self.peak = (quantile(known, level, otherwise=0.0) for level in (0.1, 0.85, 1))
         self.quiet = quiet_day_types(self.past, self.actual)
+        steps = np.abs([window.actual, np.diff(window.actual, prepend=np.nan)])
+        self.tick = np.minimum.accumulate(np.where(steps > 0, steps, np.inf).min(axis=0))
+        """At each interval, the finest difference that the meter has so far shown it can tell."""
 
-    def usual(self, values: np.ndarray, level: float) -> np.ndarray:
-        """For each interval of the window, a quantile of `values` at that time on the past's days like it."""
+    def extreme(self, direction: int) -> np.ndarray:
+        """For each interval, the most (1) or the least (-1) that was used in that hour on like days before today."""
+        before = slice(0, self.span.stop)
         slots = min(self.window.grid.slots_per_day, 24)
-        known = np.where(self.trusted, values, np.nan)[self.span]
-        return look_up(by_day_type(self.past, known, slots, self.quiet, level, pooled=True), self.window)
+        known = np.where(self.trusted, self.window.actual, np.nan)[before]
+        table = by_day_type(self.window[before], known, slots, self.quiet, level=direction > 0, pooled=True)
+        return look_up(table, self.window)

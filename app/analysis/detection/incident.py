@@ -73,7 +73,7 @@ class Trace(Frozen):
     opened_at: AwareDatetime
     start: AwareDatetime
     end: AwareDatetime
-    stuck: bool
+    direction: Literal[1, -1, 0]
 
 
 class State(Frozen):
@@ -95,7 +95,7 @@ class State(Frozen):
             if outcome == "new_normal":
                 new_normals.append(trace.start)
             # What a stuck meter reports is not the building's use.
-            elif outcome or trace.stuck:
+            elif outcome or not trace.direction:
                 untrusted.append((trace.start, trace.end))
             else:
                 unsettled.append((trace.start, trace.end))

@@ -25,15 +25,15 @@ def test_the_sentence_says_how_much_since_when_and_what_is_odd():
 @pytest.mark.parametrize(
     ("minutes", "kind", "unit", "amount", "excess"),
     [
-        (15, "power", "kW", "60 kW", 60 * 48),
-        (15, "energy", "kWh", "240 kW", 60 * 4 * 48),
-        (60, "counter", "m3", "60 m3 an hour", 60 * 48),
-        (60, "power", "L/min", "60 L/min", 60 * 60 * 48),
-        (1440, "energy", "therm", "60 therm a day", 60 * 2),
+        (15, "power", "kW", "60 kW", 60 * 72),
+        (15, "energy", "kWh", "240 kW", 60 * 4 * 72),
+        (60, "counter", "m3", "60 m3 an hour", 60 * 72),
+        (60, "power", "L/min", "60 L/min", 60 * 60 * 72),
+        (1440, "energy", "therm", "60 therm a day", 60 * 3),
     ],
 )
 def test_amounts_follow_the_meters_kind_and_unit(minutes, kind, unit, amount, excess):
-    result = assessed(Building(minutes, days=5, noise=0).add(at(1), 48, 60), kind, unit)
+    result = assessed(Building(minutes, days=5, noise=0).add(at(1), 72, 60), kind, unit)
     assert result.sentence.startswith(f"Gym: {amount} above normal")
     assert result.excess == pytest.approx(excess)
 
