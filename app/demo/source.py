@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from typing import Literal
 
 import pandas as pd
 from pydantic import AwareDatetime
@@ -20,6 +21,7 @@ WEATHER_AHEAD = timedelta(days=10)
 
 
 class SimulatedSchool(Source):
+    type: Literal["demo"]
     first_start: AwareDatetime
     """The history reaches back from this, and the faults are placed around it."""
 

@@ -30,7 +30,7 @@ class Account:
         for name in UNPRIVILEGED:
             with suppress(KeyError):
                 return cls(pwd.getpwnam(name).pw_uid)
-        raise UserError("PostgreSQL refuses to run as root, and there is no account 'nobody'. Use an ordinary user.")
+        raise UserError("PostgreSQL refuses to run as root, and there is no account 'nobody'; use an ordinary user")
 
     @property
     def is_ours(self) -> bool:

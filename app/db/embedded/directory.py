@@ -27,6 +27,33 @@ def default_data_dir() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "meterwatch"
 
 
+def create_data_dir(data_dir: Path) -> Path:
+    """Private, but under root the server's account may pass through. One that holds anything is left as it is."""
+    data_dir = data_dir.expanduser().resolve()
+    mode = 0o711 if os.geteuid() == 0 else 0o700
+    try:
+        for directory in (*reversed(data_dir.parents), data_dir):
+            if not directory.exists():
+                directory.mkdir(mode, exist_ok=True)
+                directory.chmod(mode)  # whatever the umask
+        if not any(data_dir.iterdir()) and os.geteuid() == 0:
+            data_dir.chmod(data_dir.stat().st_mode | 0o011)
+    except OSError as error:
+        raise unusable(data_dir, error) from None
+    return data_dir
+
+
+def unusable(data_dir: Path, error: OSError) -> UserError:
+    remedy = "run the command as the user who owns it, or " if isinstance(error, PermissionError) else ""
+    return UserError(
+        f"cannot keep a database in {data_dir}: {error.strerror}; {remedy}set METERWATCH_DATA_DIR to another directory"
+    )
+
+
+def has_database(data_dir: Path) -> bool:
+    return Directory(data_dir).cluster.exists()
+
+
 def running_url(data_dir: Path) -> str | None:
     """The URL of the database in `data_dir`, if it is running."""
     directory = Directory(data_dir)
@@ -35,8 +62,8 @@ def running_url(data_dir: Path) -> str | None:
             return None  # somebody else's look-alike in /tmp
         with socket.socket(socket.AF_UNIX) as probe:
             probe.connect(str(directory.socket))
-    except PermissionError:
-        raise directory.not_permitted() from None
+    except PermissionError as error:
+        raise unusable(data_dir, error) from None
     except OSError:
         return None
     return directory.url
@@ -69,15 +96,16 @@ class Directory:
     @contextmanager
     def claim(self) -> Iterator[Account]:
         """Create the directory and keep other starters out. The lock ends with this process, however that ends."""
-        self._create()
+        create_data_dir(self.data_dir)
+        self.root.mkdir(0o700, exist_ok=True)
         with (self.root / "lock").open("a+") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 lock.seek(0)
                 raise Conflict(
-                    f"Another meterwatch (process {lock.read() or 'just starting'}) is using {self.data_dir}. "
-                    "Stop it, or set METERWATCH_DATA_DIR to another directory."
+                    f"another meterwatch (process {lock.read() or 'just starting'}) is using {self.data_dir}; "
+                    "stop it, or set METERWATCH_DATA_DIR to another directory"
                 ) from None
             lock.truncate(0)
             lock.write(str(os.getpid()))
@@ -95,17 +123,11 @@ class Directory:
         """An empty, private directory for the socket. Call it only while no server is running."""
         self._socket_home.mkdir(0o700, exist_ok=True)
         if self._socket_home != self.root and not self._socket_home_is_ours():
-            raise UserError(f"{self._socket_home} is needed for the database's socket, but is not ours. Remove it.")
+            raise UserError(f"{self._socket_home} is needed for the database's socket, but is not ours; remove it")
         account.admit(self._socket_home)
         shutil.rmtree(self.socket.parent, ignore_errors=True)
         self.socket.parent.mkdir(0o700)
         account.take_over(self.socket.parent)
-
-    def not_permitted(self) -> UserError:
-        return UserError(
-            f"This user may not use {self.data_dir}. "
-            "Run the command as the user who owns it, or set METERWATCH_DATA_DIR to another directory."
-        )
 
     def _socket_home_is_ours(self) -> bool:
         if not self._socket_home.exists():
@@ -113,21 +135,10 @@ class Directory:
         status = self._socket_home.lstat()
         return stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
 
-    def _create(self) -> None:
-        # Under root the server's account has to pass through. Only a directory that holds nothing is opened for it.
-        mode = 0o711 if os.geteuid() == 0 else 0o700
-        for directory in (*reversed(self.data_dir.parents), self.data_dir):
-            if not directory.exists():
-                directory.mkdir(mode, exist_ok=True)
-                directory.chmod(mode)  # whatever the umask
-        if os.geteuid() == 0 and not any(self.data_dir.iterdir()):
-            self.data_dir.chmod(self.data_dir.stat().st_mode | 0o011)
-        self.root.mkdir(0o700, exist_ok=True)
-
     def _require_reachable(self, account: Account) -> None:
         if not account.can_execute(self.root):
             closed = next(path for path in (*reversed(self.root.parents), self.root) if not account.can_execute(path))
             raise UserError(
-                f"PostgreSQL refuses to run as root, and the unprivileged account it runs as cannot enter {closed}. "
-                "Set METERWATCH_DATA_DIR to a directory such as /var/lib/meterwatch, or use an ordinary user."
+                f"PostgreSQL refuses to run as root, and the unprivileged account it runs as cannot enter {closed}; "
+                "set METERWATCH_DATA_DIR to a directory such as /var/lib/meterwatch, or use an ordinary user"
             )

@@ -39,13 +39,13 @@ def choose_programs(directory: Directory, account: Account, bin_dir: Path | None
     seen = "Found " + ("; ".join(found) or f"no working postgres and initdb in {bin_dir or 'the usual places'}")
     if needed:
         raise UserError(
-            f"The database in {directory.data_dir} was made by PostgreSQL {needed}, and only that version can open it. "
+            f"the database in {directory.data_dir} was made by PostgreSQL {needed}, and only that version can open it. "
             f"{seen}. Install PostgreSQL {needed}. To change versions afterwards, run `meterwatch backup`, "
-            "then `meterwatch restore` with a new METERWATCH_DATA_DIR."
+            "then `meterwatch restore` with a new METERWATCH_DATA_DIR"
         )
     raise UserError(
         f"PostgreSQL {OLDEST_MAJOR} or newer is needed. {seen}. "
-        "Install it, or set METERWATCH_DATABASE_URL to use a server."
+        "Install it, or set METERWATCH_DATABASE_URL to use a server"
     )
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from app.db.embedded.directory import PORT, ROLE, Directory
+from app.db.embedded.directory import PORT, ROLE, Directory, unusable
 from app.db.embedded.leftovers import remove_stale_pid_file, stop_processes
 from app.db.embedded.programs import choose_programs
 from app.errors import UserError
@@ -68,10 +68,8 @@ class EmbeddedPostgres:
                     self._create_cluster()
                 self._account.take_over(directory.cluster)
                 self._start()
-            except PermissionError:
-                raise directory.not_permitted() from None
             except OSError as error:
-                raise UserError(f"Cannot keep a database in {directory.data_dir}: {error.strerror}.") from None
+                raise unusable(directory.data_dir, error) from None
             self._cleanup = cleanup.pop_all()
         return self
 

@@ -179,7 +179,7 @@ def test_of_two_first_starts_at_once_one_wins_and_is_left_alone(folder):
     with parent(folder / "data") as first, parent(folder / "data") as second:
         refusal, success = sorted([first.stdout.readline(), second.stdout.readline()])
         assert success == "ready\n"
-        assert refusal.startswith("Another meterwatch")
+        assert refusal.startswith("another meterwatch")
         with pytest.raises(Conflict, match=rf"process ({first.pid}|{second.pid})"), EmbeddedPostgres(folder / "data"):
             pass
         assert ask(running_url(folder / "data"), "SELECT 1") == 1
@@ -234,7 +234,7 @@ def test_mistaken_directories_are_named(folder):
     with pytest.raises(UserError, match=f"no working postgres and initdb in {folder}"):
         EmbeddedPostgres(folder / "data", folder).__enter__()
     (folder / "file").touch()
-    with pytest.raises(UserError, match=r"Cannot keep a database in .*file: Not a directory"):
+    with pytest.raises(UserError, match=r"cannot keep a database in .*file: Not a directory"):
         EmbeddedPostgres(folder / "file").__enter__()
 
 
@@ -260,7 +260,7 @@ class TestUnderRoot:
 
     def test_a_closed_directory_is_named_and_not_opened(self, folder):
         folder.chmod(0o700)
-        with pytest.raises(UserError, match=rf"cannot enter {folder}\. Set METERWATCH_DATA_DIR"):
+        with pytest.raises(UserError, match=rf"cannot enter {folder}; set METERWATCH_DATA_DIR"):
             EmbeddedPostgres(folder / "data").__enter__()
         assert folder.stat().st_mode & 0o777 == 0o700
 
