@@ -17,5 +17,5 @@ WORKDIR /var/lib/meterwatch
 VOLUME /var/lib/meterwatch
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=2m \
-    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz/api'); raise SystemExit(c.getresponse().status != 200)"]
 CMD ["meterwatch", "serve", "--host", "0.0.0.0"]

@@ -50,7 +50,7 @@ services:
     command: [meterwatch, serve, --host, 0.0.0.0, --workers, "0", --config, /etc/meterwatch/meterwatch.toml]
     ports:
       - ${PUBLISH:-127.0.0.1:8000}:8000
-    # Its health check is the image's, which asks /healthz.
+    # Its health check is the image's, which asks /healthz/api: /healthz would wait for the workers.
     depends_on:
       database:
         condition: service_healthy
