@@ -35,16 +35,10 @@ def operations(
     ] = None,
 ) -> None:
     """Find when equipment was turned up or down, why, and whether anybody was there. Needs no server."""
-    from pydantic import ValidationError
-
     from app.analysis.operations.settings import EdgeSettings
+    from app.fields import validated
 
-    try:
-        given = {"shortest": shortest, "sigma": sigma, "threshold": threshold, "rule": rule}
-        settings = EdgeSettings.model_validate(given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise Invalid(f"--{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}") from None
+    settings = validated(EdgeSettings, {"shortest": shortest, "sigma": sigma, "threshold": threshold, "rule": rule})
     if price is not None and not 0 <= price < math.inf:
         raise Invalid("--price: must be a number that is not negative")
 

@@ -13,6 +13,7 @@ from app.analysis.operations.profiles import find_profiles
 from app.analysis.operations.reasons import find_reasons
 from app.analysis.operations.routine import Pricing, find_routine
 from app.analysis.operations.settings import EdgeSettings
+from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.signals import Role
 from app.analysis.tariff import Tariff
 from app.offline.inputs import Inputs, Meter
@@ -26,7 +27,7 @@ DRIVER_COLUMNS = ["direction", "driver", "importance", "sign", "weight", "accura
 def operations(inputs: Inputs, settings: EdgeSettings, price: float | None, out: Path) -> None:
     prepare(out)
     signals = {name: Signal(_role(name), values) for name, values in inputs.context.items()}
-    pricing = None if price is None else Pricing("", Tariff(price=price).prices)
+    pricing = None if price is None else Pricing(Tariff(price=price, currency=NO_CURRENCY))
     found = [_study(meter, signals, settings, pricing) for meter in inputs.meters]
     timezone = inputs.meters[0].history.grid.timezone
 

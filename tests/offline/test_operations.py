@@ -52,5 +52,5 @@ def test_settings_reach_the_detector(tmp_path):
     ("option", "value"), [("--sigma", "8"), ("--threshold", "7"), ("--shortest", "3d"), ("--price", "nan")]
 )
 def test_a_bad_option_is_named(tmp_path, option, value):
-    with pytest.raises(Invalid, match=option):
+    with pytest.raises(Invalid, match=option[2:]):
         run(tmp_path, school(1), option, value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 import numpy as np
@@ -54,14 +55,22 @@ class Reasons:
 
 
 def find_reasons(
-    edges: Edges, positions: list[Position], grid: Grid, signals: Mapping[str, Signal], direction: int
+    edges: Edges,
+    positions: list[Position],
+    grid: Grid,
+    signals: Mapping[str, Signal],
+    direction: int,
+    since: datetime | None = None,
 ) -> Reasons:
     if TIME in signals:
         raise Invalid(f"a signal cannot be called {TIME!r} here, because that names the clock; rename it")
     noun = "ups" if direction == 1 else "downs"
     operations = pd.DatetimeIndex(edges.operations.index[edges.operations.direction == direction])
+    chances = _chances(edges, positions, direction)
+    if since is not None:
+        operations, chances = operations[operations >= since], chances[chances >= since]
     count = len(operations)
-    times, operated, folds = undersample(operations, _chances(edges, positions, direction), grid)
+    times, operated, folds = undersample(operations, chances, grid)
     if operated.sum() < FEWEST_OPERATIONS or len(np.unique(folds)) < FOLDS:
         needed = f"{FEWEST_OPERATIONS}, on {FOLDS} different days"
         return Reasons(direction, count, "too_few", f"Too few {noun} to look for reasons: {count}. It takes {needed}.")

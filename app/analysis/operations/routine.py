@@ -1,6 +1,6 @@
 """When equipment usually starts and stops, how that fits the people there, and what it uses for nobody."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from typing import Literal
@@ -12,6 +12,7 @@ from app.analysis.grid import DAY, Grid, Kind
 from app.analysis.operations.edges import Edges
 from app.analysis.operations.positions import Position, nearest
 from app.analysis.signals import Role, during
+from app.analysis.tariff import Tariff
 from app.ingest.units import amount_unit, amounts
 
 PERIOD = timedelta(days=28)
@@ -26,9 +27,9 @@ Days = Literal["weekdays", "weekends"]
 
 @dataclass(frozen=True)
 class Pricing:
-    currency: str
-    prices: Callable[[pd.DatetimeIndex], np.ndarray]
-    """Of one of the meter's `amount_unit`, at wall-clock times."""
+    tariff: Tariff
+    factor: float = 1
+    """How many of the tariff's units make one of the meter's `amount_unit`."""
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,8 @@ def find_routine(
             hours_unknown=float(hours[on & np.isnan(present)].sum()),
             amount=float(wasted.sum()),
             unit=amount_unit(unit, kind),
-            cost=float(wasted @ pricing.prices(local[idle])) if pricing else None,
-            currency=pricing.currency if pricing else None,
+            cost=float(wasted @ pricing.tariff.prices(local[idle])) * pricing.factor if pricing else None,
+            currency=pricing.tariff.currency if pricing else None,
         )
     period = times[0].to_pydatetime(), end.to_pydatetime()
     return Routine(*period, float(hours[measured].sum()), float(hours[on].sum()), usual, for_nobody)

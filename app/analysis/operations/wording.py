@@ -3,6 +3,7 @@
 from app.analysis.grid import DAY
 from app.analysis.operations.routine import ForNobody, Routine, UsualDay
 
+NO_CURRENCY = "XXX"  # ISO 4217 for none
 EMPTY = {"occupancy": "with nobody there", "schedule": "outside the schedule", "closed": "while the site was closed"}
 
 
@@ -17,7 +18,7 @@ def describe(routine: Routine) -> list[str]:
     if waste.hours:
         ran += f": {waste.amount:,.{0 if waste.amount >= 100 else 1}f} {waste.unit}"
         if waste.cost is not None:
-            ran += f", costing {waste.cost:,.2f} {waste.currency}".rstrip()
+            ran += f", costing {waste.cost:,.2f} {waste.currency}".removesuffix(f" {NO_CURRENCY}")
     if waste.hours_unknown >= 1 and waste.basis != "closed":
         ran += f". For another {waste.hours_unknown:,.0f} the {waste.basis} is not known"
     return [*sentences, f"{ran}."]

@@ -17,7 +17,7 @@ TARIFF = Tariff(price=0.1, periods=[Period(price=0.3, start=time(16), end=time(2
 
 def routine_of(fan, timezone="UTC", kind="power", unit="kW", **signals):
     edges = find_edges(fan, QUARTER)
-    pricing = Pricing("USD", TARIFF.prices)
+    pricing = Pricing(TARIFF)
     return find_routine(edges, find_positions(edges), Grid(timezone, QUARTER), signals, kind, unit, pricing)
 
 
