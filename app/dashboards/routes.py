@@ -1,0 +1,61 @@
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from app.access.guards import Viewer
+from app.dashboards.series import MOST_POINTS, series, step_for
+from app.durations import Duration, iso_duration
+from app.errors import Invalid
+from app.fields import Id
+from app.http.context import TheService
+from app.http.lists import ALSO_CSV, List, Page, series_items
+from app.http.spans import Span
+from app.meters.catalog import get_meter
+
+router = APIRouter(tags=["dashboards"])
+
+USUAL_POINTS = 1_000
+
+
+class Step(BaseModel):
+    time: datetime = Field(description="The start of the step")
+    value: float = Field(description="The mean of its readings for a power meter, their sum for the others")
+    expected: float | None = Field(description="Likewise. Null unless every reading was forecast")
+    lower: float | None
+    upper: float | None
+    mean: float
+    min: float = Field(description="The lowest single reading")
+    max: float
+    count: int = Field(description="Readings in the step")
+    flagged: int = Field(description="How many of them")
+
+
+class Series(Page[Step]):
+    unit: str
+    step: Duration
+
+
+@router.get("/meters/{id}/series", response_model=Series, responses=ALSO_CSV)
+def get_series(
+    service: TheService,
+    _: Viewer,
+    id: Id,
+    span: Span,
+    listing: List,
+    step: Duration | None = None,
+    max_points: Annotated[int | None, Query(ge=3, le=MOST_POINTS, description="1,000 unless there is a step")] = None,
+) -> Response:
+    """Readings and their band at a coarser step, or at the finest round step that keeps within `max_points`."""
+    if step is not None and max_points:
+        raise Invalid("step: give either this or max_points")
+    with service.engine.connect() as db:
+        meter = get_meter(db, id)
+        first, last = meter.first_reading_at or service.now(), meter.last_reading_at or service.now()
+        start, stop = span.resolve(meter.timezone)
+        start = max(start, first)
+        stop = max(start, min(stop, last + timedelta(microseconds=1)))
+        step = step_for(meter, start, stop, max_points or USUAL_POINTS) if step is None else step
+        items = series_items(series(db, meter, start, stop, step))
+    return listing.whole(Step, items if stop > start else [], unit=meter.unit, step=iso_duration(step))
