@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ValidationError, ValidationInfo, model_validator
 
+from app.calendars.source import CalendarSource
 from app.errors import Invalid
 from app.fields import Id, Strict, explain
 from app.groups.definition import GroupDefinition
@@ -15,8 +16,10 @@ from app.meters.definition import MeterDefinition
 from app.notifications.target import Target
 from app.signals.definition import SignalDefinition
 from app.sites.definition import SiteDefinition
+from app.sources.implied import complete_sources
 from app.sources.registry import parse_source
 from app.sources.source import Source
+from app.sources.weather import OpenMeteoSource
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
@@ -47,6 +50,8 @@ class Config(Strict):
     meters: Annotated[dict[str, MeterDefinition], Named] = {}
     signals: Annotated[dict[str, SignalDefinition], Named] = {}
     sources: dict[Id, Annotated[Source, BeforeValidator(_source)]] = {}
+    calendars: dict[Id, CalendarSource] = {}
+    weather: dict[Id, OpenMeteoSource] = {}
     groups: dict[Id, GroupDefinition] = {}
     notifications: dict[Id, Target] = {}
 
@@ -56,6 +61,11 @@ class Config(Strict):
             raise Invalid(
                 f"{shared[0]!r} is the id of both a meter and a signal, so a source could not tell them apart"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _with_implied_sources(self) -> Self:
+        complete_sources(self)
         return self
 
     def secrets(self) -> list[str]:

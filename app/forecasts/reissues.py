@@ -12,6 +12,7 @@ from app.meters.definition import Meter
 from app.meters.tables import meters
 
 FURTHEST_BACK = timedelta(weeks=8)
+FURTHEST_AHEAD = timedelta(weeks=5)  # past the end of any run
 
 
 def reissue_today(db: Connection, chosen: Iterable[Meter], now: datetime) -> None:

@@ -99,7 +99,7 @@ def _repeats(rule: Any, start: date, stop: date, named: str) -> int:
         raise Invalid(f"{named} repeats at an INTERVAL below 1")
     until = [_day(given) for given in rule.get("UNTIL", []) if isinstance(given, date)]
     days = max((min([stop, *until]) - start).days, 0)
-    weekdays = sum(1 if day[0] in "+-0123456789" else step // 7 + 1 for day in rule.get("BYDAY", ()))
+    weekdays = sum(1 if day[0] in "+-0123456789" else -(-step // 7) for day in rule.get("BYDAY", ()))
     a_step = max(weekdays, len(rule.get("BYMONTHDAY", ())), len(rule.get("BYYEARDAY", ())), 1)
     a_step *= max(len(rule.get("BYMONTH", ())), 1) * max(len(rule.get("BYHOUR", ())), 1)
     return min([(days // step + 1) * a_step, *(count for count in rule.get("COUNT", []) if count > 0)])

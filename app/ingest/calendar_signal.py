@@ -22,12 +22,14 @@ def mentions(title: str, phrases: Iterable[str]) -> bool:
     return any(words(phrase) in words(title) for phrase in phrases)
 
 
-def afternoons(event: Event, timezone: str, since: time) -> list[Event]:
-    """An all-day event as the part of each of its days from `since` on."""
+def afternoons(event: Event, timezone: str) -> list[Event]:
+    """An all-day event as the part of each of its days from noon on."""
     days = Grid(timezone, DAY)
     first, stop = days.day_of(event.start), days.day_of(event.end)
     return [
-        Event(datetime.combine(day, since, ZoneInfo(timezone)).astimezone(UTC), days.midnight(day + DAY), event.title)
+        Event(
+            datetime.combine(day, time(12), ZoneInfo(timezone)).astimezone(UTC), days.midnight(day + DAY), event.title
+        )
         for day in (first + number * DAY for number in range((stop - first).days))
     ]
 

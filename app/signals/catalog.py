@@ -1,14 +1,19 @@
 """Finding, saving and deleting signals."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy import ARRAY, ColumnElement, Connection, Text, any_, delete, literal, select
 
 from app.db.definitions import save_definition, without_nulls
+from app.db.series import read_series
 from app.errors import Conflict, Invalid, NotFound
+from app.fields import EARLIEST
+from app.forecasts.reissues import reissue_days
 from app.meters.catalog import find_meter, lock_definitions
 from app.signals.definition import Signal, SignalDefinition
-from app.signals.tables import signal_values, signals
+from app.signals.store import replace_signal
+from app.signals.tables import signal_values, signals, zone_values, zones
 from app.sites.catalog import find_site
 from app.sites.tables import sites
 
@@ -53,6 +58,12 @@ def save_signal(db: Connection, definition: SignalDefinition, from_file: bool = 
     return get_signal(db, definition.id)
 
 
-def delete_signal(db: Connection, signal: Signal) -> None:
+def delete_signal(db: Connection, signal: Signal, now: datetime) -> None:
+    if signal.role == "closed":  # its days open again
+        replace_signal(db, signal, read_series(db, signal_values, signal.key, limit=0).value, EARLIEST, now)
+    elif signal.role == "schedule":
+        reissue_days(db, signal.site, now, now, now)
+    its_zones = select(zones.c.key).where(zones.c.signal == signal.key)
+    db.execute(delete(zone_values).where(zone_values.c.zone.in_(its_zones)))
     db.execute(delete(signals).where(signals.c.key == signal.key))
     db.execute(delete(signal_values).where(signal_values.c.signal == signal.key))

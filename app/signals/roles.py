@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 import pandas as pd
 from sqlalchemy import Connection
 
-from app.analysis.grid import DAY, Grid
+from app.analysis.grid import DAY, HOUR, Grid
 from app.analysis.signals import HOLDS, Role, during
+from app.calendars.marks import with_marked_days
 from app.db.series import read_series
 from app.ingest.units import to_celsius
 from app.signals.catalog import list_signals
@@ -35,7 +36,10 @@ def site_signals(db: Connection, site: str, start: datetime, stop: datetime) -> 
             by_role[signal.role].append(values)
             timezone = signal.timezone
     grid = Grid(timezone, COMBINED_STEP)
-    return {role: _combined(several, role, grid, stop) for role, several in by_role.items()}
+    combined = {role: _combined(several, role, grid, stop) for role, several in by_role.items()}
+    if (closed := with_marked_days(db, site, combined.get("closed"), start, stop)) is not None:
+        combined["closed"] = closed
+    return combined
 
 
 def _combined(several: list[pd.Series], role: Role, grid: Grid, stop: datetime) -> pd.Series:
@@ -44,4 +48,8 @@ def _combined(several: list[pd.Series], role: Role, grid: Grid, stop: datetime) 
     first, last = min(values.index[0] for values in several), max(values.index[-1] for values in several)
     times = grid.between(first - grid.interval, min(stop, last + DAY) if role == "closed" else last + grid.interval)
     each = pd.DataFrame({at: during(values, role, grid, times) for at, values in enumerate(several)}, times)
+    if role == "temperature":
+        # A thermometer's last reading must not be averaged into the forecast of the day ahead.
+        for at, values in enumerate(several):
+            each.loc[(times > values.index[-1] + HOUR) & (each.count(axis=1) > 1), at] = None
     return getattr(each.dropna(how="all"), COMBINE[role])(axis=1)

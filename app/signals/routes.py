@@ -59,7 +59,7 @@ def delete_signal(service: TheService, _: Admin, id: Id) -> None:
     with service.engine.begin() as db:
         signal = catalog.get_signal(db, id)
         require_editable("signal", signal)
-        catalog.delete_signal(db, signal)
+        catalog.delete_signal(db, signal, service.now())
 
 
 @router.post("/{id}/values")

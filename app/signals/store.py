@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
-from sqlalchemy import Connection
+from sqlalchemy import ARRAY, Connection, any_, delete, literal
 
-from app.db.series import Change, in_order, upsert_series
-from app.forecasts.reissues import reissue_days
+from app.analysis.grid import DAY, Grid
+from app.db.schema import Time
+from app.db.series import Change, in_order, read_series, upsert_series
+from app.forecasts.reissues import FURTHEST_AHEAD, FURTHEST_BACK, reissue_days
 from app.jobs.queue import announce
 from app.signals.definition import Signal
 from app.signals.tables import signal_values
@@ -26,6 +29,29 @@ def store_signals(db: Connection, arrivals: Iterable[tuple[Signal, pd.Series]], 
             reissue_days(db, signal.site, change.first, change.last, now)
     announce(db, "signals", since, now)
     return {by_key[key][0].id: change for key, change in changes.items()}
+
+
+def replace_signal(db: Connection, signal: Signal, values: pd.Series, since: datetime, now: datetime) -> int:
+    """From `since` on, or altogether if it is empty, the signal has these values only. Returns how many changed."""
+    stored = read_series(db, signal_values, signal.key).value
+    if len(stored):
+        stored, values = stored[stored.index >= since], values[values.index >= since]
+    both = pd.concat({"old": stored, "new": values}, axis=1, sort=True)
+    changed = both[both["old"] != both["new"]]
+    if changed.empty:
+        return 0
+    gone = list(changed.index[changed["new"].isna()].to_pydatetime())
+    these = signal_values.c.time == any_(literal(gone, ARRAY(Time)))
+    db.execute(delete(signal_values).where(signal_values.c.signal == signal.key, these))
+    upsert_series(db, signal_values, {signal.key: changed["new"].dropna().to_frame("value")})
+    if signal.role in ("closed", "schedule"):
+        # Each stretch of days by itself, so that the days between two changes keep their forecasts.
+        days = Grid(signal.timezone, DAY).floor(changed.index).unique()
+        days = days[(days > now - FURTHEST_BACK - DAY) & (days < now + FURTHEST_AHEAD)]
+        for _, stretch in days.to_series().groupby(np.cumsum(days.diff() > 1.5 * DAY)):
+            reissue_days(db, signal.site, stretch.iloc[0], stretch.iloc[-1], now)
+    announce(db, "signals", {signal.site: changed.index[0]}, now)
+    return len(changed)
 
 
 def _changes_the_plan(signal: Signal, changed: pd.Series, change: Change, now: datetime) -> bool:

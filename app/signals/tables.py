@@ -1,4 +1,4 @@
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Identity, Integer, Table, Text
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Identity, Integer, Table, Text, UniqueConstraint
 
 from app.db.schema import Time, metadata
 
@@ -19,6 +19,24 @@ signal_values = Table(
     "signal_values",
     metadata,
     Column("signal", Integer, primary_key=True),
+    Column("time", Time, primary_key=True),
+    Column("value", Double, nullable=False),
+)
+
+# The thermostats or rooms that feed one signal.
+zones = Table(
+    "zones",
+    metadata,
+    Column("key", Integer, Identity(), primary_key=True),
+    Column("signal", ForeignKey("signals.key", ondelete="CASCADE"), nullable=False),
+    Column("name", Text, nullable=False),
+    UniqueConstraint("signal", "name"),
+)
+
+zone_values = Table(
+    "zone_values",
+    metadata,
+    Column("zone", Integer, primary_key=True),
     Column("time", Time, primary_key=True),
     Column("value", Double, nullable=False),
 )

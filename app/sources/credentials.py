@@ -1,7 +1,7 @@
-"""Finds the credentials in a source's settings, so that they can be kept out of errors and logs."""
+"""Finds the credentials in settings, so that `app.redaction` can keep them out of errors and logs."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from pydantic import SecretStr
@@ -11,20 +11,14 @@ _NAMED = re.compile(r"[?&;=](?:p|[\w.-]*(?:pass|pwd|token|key|secret|sig|auth)[\
 
 
 def credentials_in(settings: object) -> list[str]:
-    """Longest first, so that blanking one never leaves part of another."""
+    """Every `SecretStr`, and the credentials inside every URL, at any depth and in each spelling they travel in."""
     spellings = {
         spelling
         for secret in _found(settings)
         for plain in (secret, unquote(secret), unquote_plus(secret))
         for spelling in (plain, quote(plain, safe=""), quote_plus(plain), repr(plain)[1:-1])
     }
-    return sorted(filter(str.strip, spellings), key=lambda spelling: (-len(spelling), spelling))
-
-
-def blank(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return text
+    return sorted(filter(str.strip, spellings))
 
 
 def _found(value: object) -> Iterator[str]:
@@ -45,3 +39,9 @@ def _found(value: object) -> Iterator[str]:
                 yield from password.split("@")[1:]
         # An ODBC connection string travels quoted inside a single parameter.
         yield from _NAMED.findall(value) + _NAMED.findall(unquote_plus(value))
+
+
+def without_credentials(secret: SecretStr) -> str:
+    """What is left of an address when its password and keys are gone. Of any other secret, nothing."""
+    text = secret.get_secret_value()
+    return _NAMED.sub("", _URL_PASSWORD.sub("://", unquote_plus(text))) if "://" in text else ""

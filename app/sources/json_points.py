@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from app.errors import Invalid
 from app.sources.points import Point
-from app.sources.rows import Row
+from app.sources.rows import Row, Zone
 
 Keys = tuple[str | int, ...]
 
@@ -30,15 +30,13 @@ class JsonPoint(Point):
 
     series: str | None = Field(None, min_length=1)
     name: JsonPath | None = None
-    """Where the document itself names the series."""
+    """Where the document itself names the series or, beside `series`, a zone of it."""
     value: JsonPath = ()
     time: JsonPath | None = None
     """Without one, a value is taken to be the present one."""
 
     @model_validator(mode="after")
     def _paths_agree(self) -> Self:
-        if self.series and self.name is not None:
-            raise Invalid("give series or name, not both")
         stars = self.value.count("*")
         for field, path in (("time", self.time), ("name", self.name)):
             if path and (path.count("*") > stars or any(_key_number(step) > stars for step in path)):
@@ -47,9 +45,11 @@ class JsonPoint(Point):
             raise Invalid("value has a *, so it needs a time or a name to tell its values apart")
         return self
 
-    def rows(self, document: Any, now: datetime, unnamed: str | None = None) -> Iterator[Row]:
+    def rows(self, document: Any, now: datetime, origin: str | None = None) -> Iterator[Row]:
+        """`origin`, such as a topic, stands in for a `name`."""
         for keys, value in _every(document, self.value, ()):
-            name = self.series or (unnamed if self.name is None else find(document, self.name, keys))
+            name = origin if self.name is None else find(document, self.name, keys)
+            name = Zone(self.series, name) if self.series else name
             yield name, now if self.time is None else find(document, self.time, keys), self.convert(value)
 
 

@@ -1,29 +1,38 @@
 """One pull of one source. Each batch is committed as it comes; the cursor moves only when all have."""
 
 import hashlib
-from collections import Counter
+import json
+import time
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Row, select
+from pydantic import SecretStr
+from sqlalchemy import Connection, Row, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from app.fields import EARLIEST, LARGEST_VALUE, LATEST
+from app.db.series import in_order
+from app.fields import EARLIEST
+from app.jobs.attempts import FIRST_BACKOFF
+from app.jobs.tables import jobs
 from app.meters.catalog import meters_by_id
 from app.meters.definition import Meter
-from app.readings.store import latest_plausible, store_readings
+from app.readings.store import store_readings
 from app.redaction import redact
 from app.service import Service
 from app.signals.catalog import signals_by_id
-from app.signals.store import store_signals
+from app.signals.store import replace_signal, store_signals
+from app.signals.zones import store_zones
+from app.sources.arrivals import Refusals, ids_in, sort_out, storable
+from app.sources.credentials import without_credentials
 from app.sources.source import Batch, Source
 from app.sources.tables import source_states
 
-MOST_EXAMPLES = 5
 MOST_UNKNOWN = 50_000
+MOST_REASONS = 100
+REPORT_SECONDS = 5
 
 
 @dataclass
@@ -31,21 +40,12 @@ class Tally:
     since: datetime | None
     rows: int = 0
     changed: int = 0
-    rejected: Counter[str] = field(default_factory=Counter)
-    examples: list[str] = field(default_factory=list)
-    unknown: set[str] = field(default_factory=set)
+    refusals: Refusals = field(default_factory=Refusals)
     fed: set[str] = field(default_factory=set)
     newest_reading: datetime | None = None
     newest_signal: datetime | None = None
     gap_from: datetime | None = None
     """A meter that had fallen silent before `since` is back. Its logger may have filled the gap from here."""
-
-    def keep(self, id: str, values: pd.Series, usable: Any, reason: str) -> pd.Series:
-        if not (refused := values[~usable]).empty:
-            self.rejected[reason] += len(refused)
-            self.examples = [*self.examples, f"{id}, {refused.index[0]}, {refused.iloc[0]}"][:MOST_EXAMPLES]
-            return values[usable]
-        return values
 
     def saw(self, meter: Meter, values: pd.Series) -> None:
         last = meter.last_reading_at
@@ -56,9 +56,12 @@ class Tally:
 
 
 def fingerprint(source: Source) -> str:
-    """Changes when the source is asked for something else, but not with its schedule."""
-    asked = source.model_dump_json(exclude={"every", "timeout", "reread"})
-    return hashlib.sha256(asked.encode()).hexdigest()
+    """Changes when the source is asked for something else, but not with its schedule or its password."""
+    asked = source.model_dump(exclude={"every", "timeout", "reread"})
+    text = json.dumps(
+        asked, default=lambda value: without_credentials(value) if isinstance(value, SecretStr) else str(value)
+    )
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def pull(service: Service, name: str, source: Source) -> None:
@@ -66,27 +69,21 @@ def pull(service: Service, name: str, source: Source) -> None:
         state = db.execute(select(source_states).where(source_states.c.name == name)).first()
         cursor = _cursor(db, source, state)
     tally = Tally(since=min(cursor, service.now()) - source.reread if cursor else None)
+    tally.refusals.unknown.update(state.unknown_series if state and cursor else [])
+    reported = -float("inf")
     batches: Any = source.fetch(tally.since, service.now())
     with closing(batches):
         for batch in batches:
             with service.engine.begin() as db:
                 _store(db, name, batch, tally, service.now())
-    # Calendars and weather reach into the future, so the readings set the cursor wherever there are any.
-    newest = tally.newest_reading or tally.newest_signal or cursor
-    row = {
-        "fingerprint": fingerprint(source),
-        "cursor": tally.gap_from or (min(newest, service.now()) if newest else None),
-        "rows": tally.rows,
-        "changed": tally.changed,
-        "unknown_series": sorted({*tally.unknown, *(state.unknown_series if state and cursor else [])})[:MOST_UNKNOWN],
-    }
-    # Bad rows stay on show after the trailing window has moved past them.
-    examples = [redact(example, service.secrets).replace("\x00", "")[:300] for example in tally.examples]
-    bad = {"rejected": tally.rejected, "examples": examples, "rejected_at": service.now() if tally.rejected else None}
+                if source.listens and time.monotonic() - reported > REPORT_SECONDS:
+                    reported = time.monotonic()
+                    _save_state(db, service, name, source, tally, cursor)
+                    _report_success(db, name, service.now())
+            if source.listens and service.stopping:
+                break
     with service.engine.begin() as db:
-        fresh = insert(source_states).values(name=name, **row, **bad)
-        replaces = row | bad if tally.rejected or cursor is None else row
-        db.execute(fresh.on_conflict_do_update(index_elements=["name"], set_=replaces))
+        _save_state(db, service, name, source, tally, cursor)
 
 
 def _cursor(db: Connection, source: Source, state: Row[Any] | None) -> datetime | None:
@@ -99,28 +96,48 @@ def _cursor(db: Connection, source: Source, state: Row[Any] | None) -> datetime 
 
 def _store(db: Connection, name: str, batch: Batch, tally: Tally, now: datetime) -> None:
     tally.rows += len(batch.rows) + sum(batch.rejected.values())
-    tally.rejected.update(batch.rejected)
-    tally.examples = [*tally.examples, *batch.examples][:MOST_EXAMPLES]
-    if batch.rows.empty:
-        return
-    by_series = batch.rows.set_index("time").groupby("series", sort=False, observed=True).value
-    arrived = {str(id).replace("\x00", "")[:200]: values for id, values in by_series}
-    meters, signals = meters_by_id(db, arrived), signals_by_id(db, arrived)
-    readings, signal_values = [], []
-    for id, values in arrived.items():
-        meter = meters.get(id)
-        if id not in signals and (meter is None or meter.retired):
-            tally.unknown.add(id)
-            if meter is None:
-                tally.keep(id, values, pd.Series(False, values.index).to_numpy(), "no meter or signal has this id")
-            continue
-        values = tally.keep(id, values, (values.index >= EARLIEST) & (values.index < LATEST), "an implausible date")
-        values = tally.keep(id, values, abs(values.to_numpy()) <= LARGEST_VALUE, "an implausibly large value")
-        if meter is None:
-            signal_values.append((signals[id], values))
-            tally.newest_signal = max([*values.index.sort_values()[-1:], tally.newest_signal or EARLIEST])
-        elif len(values := tally.keep(id, values, values.index <= latest_plausible(meter, now), "in the future")):
-            readings.append((meter, values))
-            tally.saw(meter, values)
-    changes = store_readings(db, readings, now, name) | store_signals(db, signal_values, now)
-    tally.changed += sum(change.count for change in changes.values())
+    if not (ids := ids_in(batch)):
+        return tally.refusals.note(batch.rejected, batch.examples)
+    signals = signals_by_id(db, ids)
+    arrivals = sort_out(batch, meters_by_id(db, ids), signals, now, tally.refusals)
+    for meter, values in arrivals.readings:
+        tally.saw(meter, values)
+    for values in [values for _, values in arrivals.signals] + [values for _, _, values in arrivals.zones]:
+        tally.newest_signal = max(values.index.max(), tally.newest_signal or EARLIEST)
+    whole = {signal.id: values for signal, values in arrivals.signals if signal.id in batch.replaces}
+    for id in sorted(batch.replaces.keys() & signals.keys()):
+        values = in_order(whole.get(id, batch.rows.set_index("time")["value"][:0]))
+        tally.changed += replace_signal(db, signals[id], values, batch.replaces[id], now)
+    logged = [(signal, values) for signal, values in arrivals.signals if signal.id not in whole]
+    changes = store_readings(db, arrivals.readings, now, name) | store_signals(db, logged, now)
+    tally.changed += sum(change.count for change in changes.values()) + store_zones(db, arrivals.zones, now)
+
+
+def _save_state(
+    db: Connection, service: Service, name: str, source: Source, tally: Tally, cursor: datetime | None
+) -> None:
+    # Calendars and weather reach into the future, so the readings set the cursor wherever there are any.
+    newest, refusals, now = tally.newest_reading or tally.newest_signal or cursor, tally.refusals, service.now()
+    row = {
+        "fingerprint": fingerprint(source),
+        "cursor": tally.gap_from or (min(newest, now) if newest else None),
+        "rows": tally.rows,
+        "changed": tally.changed,
+        "unknown_series": sorted(refusals.unknown)[:MOST_UNKNOWN],
+    }
+    reasons = refusals.counts.most_common(MOST_REASONS)
+    bad = {
+        "rejected": {storable(redact(reason, service.secrets)): count for reason, count in reasons},
+        "examples": [storable(redact(example, service.secrets)) for example in refusals.examples],
+        "rejected_at": now if reasons else None,
+    }
+    # Bad rows stay on show after the trailing window has moved past them.
+    replaces = row | bad if reasons or cursor is None else row
+    fresh = insert(source_states).values(name=name, **row, **bad)
+    db.execute(fresh.on_conflict_do_update(index_elements=["name"], set_=replaces))
+
+
+def _report_success(db: Connection, name: str, now: datetime) -> None:
+    """A pull that listens ends only after a long while, and has succeeded for as long as it hears its peer."""
+    well = {"succeeded_at": now, "finished_at": now, "attempts": 0, "retry_at": jobs.c.started_at + FIRST_BACKOFF}
+    db.execute(update(jobs).where(jobs.c.name == "pull", jobs.c.key == name).values(well))

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import islice
+from typing import Literal, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from app.analysis.grid import from_microseconds, microseconds
+from app.analysis.grid import from_microseconds
+from app.ingest.zones import DAY, NEVER, NO_OFFSET, clock_changes, to_utc
 from app.sources.source import Batch
 
 Row = tuple[object, object, object]
@@ -25,9 +28,18 @@ _STATES = dict.fromkeys(("true", "on", "yes", "active", "occupied", "occ"), 1.0)
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_HOUR = 3_600_000_000
 # 1980 to 2200. Outside lie the placeholders of clocks that were never set.
 _EARLIEST, _LATEST = 315_532_800_000_000, 7_258_118_400_000_000
+
+
+class Zone(NamedTuple):
+    """In place of a series name, for one of the several points that make up a series."""
+
+    series: object
+    zone: object
+
+    def __str__(self) -> str:
+        return str(self.series) if self.zone is None else f"{self.series} ({self.zone})"
 
 
 class Unusable(ValueError):
@@ -52,34 +64,32 @@ def to_number(value: object) -> float:
     return number
 
 
-def to_moment(stamp: object) -> tuple[int, bool]:
-    """Microseconds since 1970, and whether they are counted on a wall clock because the stamp has no offset."""
+def to_moment(stamp: object) -> tuple[int, Literal["instant", "wall clock", "day"]]:
+    """Microseconds since 1970, and what they count: a stamp may have no offset, or no time of day."""
+    kind: Literal["instant", "wall clock", "day"] = "instant"
     if stamp is None:
         raise Unusable("no time")
     try:
         if isinstance(stamp, str):
             text = stamp.strip()
             is_epoch = len(text) > 8 and text[4] != "-" and text.replace(".", "", 1).isdigit()
-            stamp = float(text) if is_epoch else datetime.fromisoformat(text)
+            stamp = float(text) if is_epoch else (date if len(text) <= 10 else datetime).fromisoformat(text)
         if isinstance(stamp, datetime):
-            on_wall = stamp.tzinfo is None
-            count = (stamp - (_EPOCH if on_wall else _UTC_EPOCH)) // _MICROSECOND
+            kind = "instant" if stamp.tzinfo else "wall clock"
+            count = (stamp - (_UTC_EPOCH if stamp.tzinfo else _EPOCH)) // _MICROSECOND
         elif isinstance(stamp, date):
-            count, on_wall = (stamp - _EPOCH.date()) // _MICROSECOND, True
+            count, kind = (stamp - _EPOCH.date()) // _MICROSECOND, "day"
         elif isinstance(stamp, int | float | Decimal):
             # Between 1980 and 2200, seconds, milli-, micro- and nanoseconds cannot be taken for each other.
             epoch = float(stamp)
-            count, on_wall = (
-                round(epoch * (1e6 if epoch < 1e11 else 1e3 if epoch < 1e14 else 1 if epoch < 1e17 else 1e-3)),
-                False,
-            )
+            count = round(epoch * (1e6 if epoch < 1e11 else 1e3 if epoch < 1e14 else 1 if epoch < 1e17 else 1e-3))
         else:
             raise ValueError
     except (ValueError, OverflowError):
         raise Unusable("time is neither ISO 8601 nor an epoch number") from None
     if not _EARLIEST <= count < _LATEST:
         raise Unusable("time is before 1980 or after 2200")
-    return count, on_wall
+    return count, kind
 
 
 def batches(
@@ -89,6 +99,7 @@ def batches(
     live_at: datetime | None = None,
 ) -> Iterator[Batch]:
     """`names` maps the source's series names to ids; any other name is taken to be an id.
+    Names that share an id become its zones.
 
     `live_at` says that the rows are present values, taken about then, and not a stretch of history.
     """
@@ -96,16 +107,16 @@ def batches(
     remaining = iter(rows)
     while chunk := list(islice(remaining, BATCH_ROWS)):
         yield reader.read(chunk)
-    if reader.repeated:
-        yield reader.settle_repeated_hours()
+    if reader.waiting:
+        yield reader.around_clock_changes()
 
 
 class _Reader:
     def __init__(self, timezone: str | None, names: Mapping[str, str], live_at: datetime | None) -> None:
-        self.timezone, self.names, self.live_at = timezone, names, live_at
-        # Rows stamped in an hour that the clock went through twice wait until all of that hour has been seen.
-        self.repeated: list[pd.DataFrame] = []
-        self.direction = 0.0  # negative where the source gives the newest row first
+        self.timezone, self.live_at = timezone, live_at
+        sharing = Counter(names.values())
+        self.names = {name: (id, name if sharing[id] > 1 else "") for name, id in names.items()}
+        self.waiting: list[pd.DataFrame] = []
 
     def read(self, chunk: list[Row]) -> Batch:
         rejected: Counter[str] = Counter()
@@ -118,68 +129,71 @@ class _Reader:
                 examples.append(", ".join(cell if len(cell) <= 300 else f"({len(cell)} characters)" for cell in shown))
 
         usable = []
-        for at, row in enumerate(chunk):
+        for row in chunk:
             try:
-                if row[0] is None:
+                series, zone = row[0] if isinstance(row[0], Zone) else (row[0], None)
+                if series is None:
                     raise Unusable("no series name")
                 value = to_number(row[2])
-                moment, on_wall = to_moment(row[1])
-                if on_wall and self.timezone is None:
+                moment, kind = to_moment(row[1])
+                if kind == "wall clock" and self.timezone is None:
                     raise Unusable("time has no offset; set the source's timezone")
             except Unusable as reason:
                 reject(row, str(reason))
             else:
-                name = str(row[0]).strip()
-                usable.append((self.names.get(name, name), moment, value, on_wall, at))
-        types = {"series": "str", "time": "int64", "value": "float64", "on_wall": "bool", "at": "int64"}
+                name = str(series).strip()
+                id, shared = self.names.get(name, (name, ""))
+                zone = shared if zone is None else str(zone)
+                usable.append((id, zone, moment, value, kind == "wall clock", kind == "day"))
+        types = {
+            "series": "str",
+            "zone": "str",
+            "time": "int64",
+            "value": "float64",
+            "on_wall": "bool",
+            "whole_day": "bool",
+        }
         table = pd.DataFrame(usable, columns=list(types)).astype(types)
-        if table["on_wall"].any():
-            table, skipped = self._localized(table)
-            for at in skipped:
-                reject(chunk[at], f"time was skipped by a clock change in {self.timezone}; is the timezone right?")
+        if self.timezone and table["on_wall"].any():
+            table = self._placed(table, self.timezone)
         return Batch(_stamped(table), dict(rejected), examples)
 
-    def _localized(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[int]]:
-        """The rows whose instant is plain, and the places of those whose time never was."""
-        stamps, on_wall = table["time"].to_numpy(), table["on_wall"].to_numpy()
-        self.direction += np.sign(table.groupby("series")["time"].diff()).sum()
-        first, second = self._instants(stamps, True), self._instants(stamps, False)
-        # 02:00 on the spring night is how a logger ends the interval before the change.
-        just_before = self._instants(stamps - 1, True)
-        edge = (first < 0) & (just_before > 0)
-        first[edge] = second[edge] = just_before[edge] + 1
-        first, second = np.minimum(first, second), np.maximum(first, second)
+    def _placed(self, table: pd.DataFrame, timezone: str) -> pd.DataFrame:
+        """Without the rows near a clock change, which only their neighbours can place."""
+        times, on_wall = table["time"].to_numpy(copy=True), table["on_wall"].to_numpy()
+        changes, _ = clock_changes(timezone, times[on_wall])
+        near = on_wall & (np.searchsorted(changes, times - DAY) != np.searchsorted(changes, times + DAY))
+        plain = on_wall & ~near
+        times[plain] = to_utc(times[plain], np.full(plain.sum(), NO_OFFSET), timezone)
         if self.live_at is not None:
-            now = to_moment(self.live_at)[0]
-            first = second = np.where(abs(second - now) < abs(first - now), second, first)
-        skipped, twice = on_wall & (first < 0), on_wall & (first != second)
-        if twice.any():
-            self.repeated.append(table.assign(first=first, second=second)[twice])
-        placed = table.assign(time=np.where(on_wall, first, stamps))
-        return placed[~skipped & ~twice], table["at"][skipped].tolist()
+            times[near] = [_nearest(wall, timezone, self.live_at) for wall in times[near]]
+            return table.assign(time=times)
+        if near.any():
+            self.waiting.append(table[near])
+        return table.assign(time=times)[~near]
 
-    def _instants(self, wall: np.ndarray, summer: bool) -> np.ndarray:
-        """Negative where the clock skipped the time."""
-        times = pd.DatetimeIndex(wall.view("M8[us]"))
-        return microseconds(
-            times.tz_localize(self.timezone, ambiguous=np.full(len(wall), summer), nonexistent="NaT")
-        ).copy()
-
-    def settle_repeated_hours(self) -> Batch:
-        table = pd.concat(self.repeated, ignore_index=True)
-        if self.direction < 0:
-            table = table[::-1]
-        nights = table.groupby(["series", table["first"] // (24 * _HOUR * 30)], sort=False)["time"]
-        late = nights.transform(_second_pass).astype(bool)
-        return Batch(_stamped(table.assign(time=table["second"].where(late, table["first"]))))
+    def around_clock_changes(self) -> Batch:
+        table = pd.concat(self.waiting, ignore_index=True)
+        wall, values = table["time"].to_numpy(), table["value"].to_numpy()
+        times = wall.copy()
+        for at in table.groupby(["series", "zone"]).indices.values():
+            times[at] = to_utc(wall[at], np.full(len(at), NO_OFFSET), self.timezone, values[at])
+        batch, skipped = Batch(_stamped(table.assign(time=times)[times != NEVER])), table[times == NEVER]
+        if len(skipped):
+            batch.rejected[f"time was skipped by a clock change in {self.timezone}; is the timezone right?"] = len(
+                skipped
+            )
+            series, time, value = skipped[["series", "time", "value"]].iloc[0]
+            batch.examples.append(f"{series}, {_EPOCH + int(time) * _MICROSECOND}, {value}")
+        return batch
 
 
-def _second_pass(wall: pd.Series) -> pd.Series:
-    """In the order logged, the clock steps back once. In any other order, a stamp's second row is the later one."""
-    back = wall.diff() < 0
-    return (back.cumsum() if back.sum() == 1 else wall.duplicated()).astype("int64")
+def _nearest(wall: int, timezone: str, now: datetime) -> int:
+    local = (_EPOCH + int(wall) * _MICROSECOND).replace(tzinfo=ZoneInfo(timezone))
+    passes = [local.replace(fold=fold).astimezone(UTC) for fold in (0, 1)]
+    return to_moment(min(passes, key=lambda moment: abs(moment - now)))[0]
 
 
 def _stamped(table: pd.DataFrame) -> pd.DataFrame:
     times = from_microseconds(table["time"].to_numpy())
-    return pd.DataFrame({"series": table["series"].array, "time": times, "value": table["value"].to_numpy()})
+    return table[["series", "time", "value", "zone", "whole_day"]].reset_index(drop=True).assign(time=times)

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, ClassVar
-from zoneinfo import ZoneInfo
 
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
 from app.durations import Duration
-from app.errors import Invalid, UserError
+from app.errors import UserError
 from app.sources.credentials import credentials_in
 
 
@@ -21,20 +20,11 @@ class Unreadable(UserError):
     """The source could not be read this time."""
 
 
-def _known_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise Invalid(f"{name!r} is not a time zone; write it like America/New_York or UTC") from None
-    return name
-
-
 def beside_configuration(path: Path, info: ValidationInfo) -> Path:
     """A relative path starts at the configuration file's folder, wherever the service was started from."""
     return Path((info.context or {}).get("folder") or Path.cwd(), path.expanduser()).absolute()
 
 
-Timezone = Annotated[str, AfterValidator(_known_zone)]
 LocalPath = Annotated[Path, AfterValidator(beside_configuration)]
 
 
@@ -46,11 +36,17 @@ def require(library: str, extra: str) -> None:
 @dataclass
 class Batch:
     rows: pd.DataFrame
-    """Columns `series` (a meter's or signal's id), `time` (UTC) and `value` (finite). A later row corrects."""
+    """Columns `series` (a meter's or signal's id), `time` (UTC) and `value` (finite). A later row corrects.
+
+    Two more are optional. `zone` names which of several points of the series a row is from. Where `whole_day` is
+    true, only the date of `time` was given, and it means that day at the series' own site.
+    """
     rejected: dict[str, int] = field(default_factory=dict)
     """How many rows could not be used, by reason."""
     examples: list[str] = field(default_factory=list)
     """A few of those rows, as they came."""
+    replaces: dict[str, datetime] = field(default_factory=dict)
+    """Signals of which these rows are the whole truth from a time on, so that what is not among them is deleted."""
 
     @classmethod
     def empty(cls) -> "Batch":
@@ -71,12 +67,11 @@ class Source(BaseModel):
 
     keeps_history: ClassVar[bool] = True
     """Where it does not, what is missed is lost, so a failed pull is soon tried again."""
+    listens: ClassVar[bool] = False
+    """Whether `fetch` waits for rows for a long while, and may be left after any batch."""
 
     def secrets(self) -> list[str]:
-        """What must be blanked from any text about this source, longest first.
-
-        That is every `SecretStr` and the credentials inside every URL, at any depth, in each spelling they travel in.
-        """
+        """What must be blanked from any text about this source."""
         return credentials_in(self.model_dump())
 
     @abstractmethod

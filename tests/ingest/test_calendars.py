@@ -1,5 +1,5 @@
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -123,8 +123,8 @@ def test_phrases_match_whole_words():
 
 def test_a_half_day_given_as_a_whole_day():
     [event] = read(calendar("DTSTART:20260105 | DTEND:20260107"))
-    halves = [(half.start, half.end) for half in afternoons(event, ZONE, time(11, 30))]
-    assert local(halves) == ["01-05 11:30 to 01-06 00:00", "01-06 11:30 to 01-07 00:00"]
+    halves = [(half.start, half.end) for half in afternoons(event, ZONE)]
+    assert local(halves) == ["01-05 12:00 to 01-06 00:00", "01-06 12:00 to 01-07 00:00"]
 
 
 def test_opening_hours_follow_the_wall_clock_and_pass_midnight():

@@ -96,7 +96,8 @@ def outcome(batches):
     rows, rejected = [], Counter()
     for batch in batches:
         rows += [
-            (series, f"{time:%Y-%m-%d %H:%M}", value) for series, time, value in batch.rows.itertuples(index=False)
+            (series, f"{time:%Y-%m-%d %H:%M}", value)
+            for series, time, value in batch.rows[["series", "time", "value"]].to_numpy()
         ]
         rejected.update(batch.rejected)
     return rows, dict(rejected)

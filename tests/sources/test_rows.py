@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pandas as pd
@@ -47,7 +47,6 @@ def test_wall_clock_stamps_read_back_across_a_clock_change(change, step, order, 
         "2026-01-05T05:00:00Z",
         "2026-01-05 00:00:00.0000000",
         "2026-01-05T06:00:00+01:00",
-        date(2026, 1, 5),
         datetime(2026, 1, 5, 5, tzinfo=UTC),
         1767589200,
         "1767589200.5",
@@ -75,11 +74,11 @@ def test_bad_rows_are_counted_by_reason_with_examples():
         (None, "2026-01-05", 1),
         ("main", "2026-03-08 02:30", 1),
     ]
-    [batch] = batches([*bad, ("main", "2026-03-08 02:00", 7)], NEW_YORK)
-    assert outcome([batch])[0] == [("main", "2026-03-08 07:00", 7)]
-    assert sum(batch.rejected.values()) == len(bad)
-    assert batch.rejected["value is not a number"] == 2
-    assert batch.examples[0] == "main, 2026-01-05, ???"
+    first, last = batches([*bad, ("main", "2026-03-08 03:00", 7)], NEW_YORK)
+    rows, rejected = outcome([first, last])
+    assert rows == [("main", "2026-03-08 07:00", 7)]
+    assert (sum(rejected.values()), rejected["value is not a number"]) == (len(bad), 2)
+    assert (first.examples[0], last.examples) == ("main, 2026-01-05, ???", ["main, 2026-03-08 02:30:00, 1.0"])
 
 
 def test_a_stamp_without_offset_is_not_guessed():

@@ -12,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from app.durations import Duration
 from app.errors import Invalid
+from app.fields import Timezone
 from app.sources import web
 from app.sources.credentials import credentials_in
 from app.sources.json_points import JsonPath, JsonPoint, find, is_empty_list
 from app.sources.rows import Row, Unusable, batches
-from app.sources.source import Batch, LocalPath, Source, Timezone, Unreadable
+from app.sources.source import Batch, LocalPath, Source, Unreadable
 
 PAGE_BYTES = 50_000_000
 PAGES = 10_000
@@ -119,7 +120,7 @@ class HttpSource(Source):
         for page in itertools.count(1):
             reply = web.get(client, url, PAGE_BYTES, {counted: count} if counted else None)
             document = reply.json()
-            found = [list(point.rows(document, now)) for point in self.points]
+            found = [list(point.rows(document, now, self._origin(point))) for point in self.points]
             if any(found) and found == previous:
                 raise Unreadable(f"{url.host} gave the same page twice; check the paging settings")
             yield reply, document, found
@@ -135,6 +136,10 @@ class HttpSource(Source):
                 url = first.copy_set_param(paging.parameter, str(following))
             else:
                 url = self._next_address(first, reply, str(following))
+
+    def _origin(self, point: JsonPoint) -> str | None:
+        """Several points for one series are its zones."""
+        return ".".join(point.value) if sum(other.series == point.series for other in self.points) > 1 else None
 
     def _next_address(self, first: httpx.URL, reply: web.Reply, link: str) -> httpx.URL:
         url = reply.url.join(link)

@@ -12,9 +12,10 @@ from pydantic import Field, SecretStr, field_validator
 
 from app.durations import Duration
 from app.errors import Invalid
+from app.fields import Timezone
 from app.sources.json_points import JsonPoint
 from app.sources.rows import Row, Unusable, batches
-from app.sources.source import Batch, LocalPath, Source, Timezone, Unreadable, require
+from app.sources.source import Batch, LocalPath, Source, Unreadable, require
 
 PAYLOAD_BYTES = 1_000_000
 BATCH_SECONDS = 2
@@ -38,6 +39,7 @@ class MqttPoint(JsonPoint):
 
 class MqttSource(Source):
     keeps_history: ClassVar[bool] = False
+    listens: ClassVar[bool] = True
 
     type: Literal["mqtt"]
     host: str = Field(min_length=1)
@@ -155,7 +157,10 @@ class MqttSource(Source):
             if point.value and isinstance(document, str):
                 yield message.topic, document, Unusable("message is not JSON")
             else:
-                yield from point.rows(document, arrived.replace(microsecond=0), unnamed=message.topic)
+                # Several topics for one series are its zones.
+                alone = {other.topic for other in self.points if other.series == point.series} == {message.topic}
+                origin = None if point.series and alone else message.topic
+                yield from point.rows(document, arrived.replace(microsecond=0), origin)
 
 
 def _gather(inbox: SimpleQueue[Any]) -> list[Any]:

@@ -13,8 +13,9 @@ import sqlalchemy as sa
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from app.errors import Invalid
-from app.sources.rows import Row, batches
-from app.sources.source import Batch, Source, Timezone, Unreadable, beside_configuration, require
+from app.fields import Timezone
+from app.sources.rows import Row, Zone, batches
+from app.sources.source import Batch, Source, Unreadable, beside_configuration, require
 
 # Every database's time types hold this, in any zone.
 BEGINNING = datetime(1970, 1, 3, tzinfo=UTC)
@@ -167,7 +168,7 @@ def _open_sqlite(path: Path, seconds: int, overdue: Callable[[], bool]) -> sqlit
 
 
 def _layout(columns: list[str]) -> Callable[[Any], Iterator[Row]]:
-    """Long results have `series`, `time` and `value`; wide ones have `time` and a column for each series."""
+    """Long results have `series`, `time`, `value` and perhaps `zone`; wide ones `time` and a column a series."""
     place = {name.lower(): at for at, name in enumerate(columns)}
     if "time" not in place or len(columns) < 2 or ("series" in place and "value" not in place):
         raise Unreadable(
@@ -177,6 +178,10 @@ def _layout(columns: list[str]) -> Callable[[Any], Iterator[Row]]:
     when = place["time"]
     if "series" in place:
         name, value = place["series"], place["value"]
+        if (zone := place.get("zone")) is not None:
+            return lambda records: (
+                (Zone(record[name], record[zone]), record[when], record[value]) for record in records
+            )
         return lambda records: ((record[name], record[when], record[value]) for record in records)
     # An empty cell of a wide result only says that the series was not logged then.
     return lambda records: (

@@ -23,7 +23,9 @@ def historian(folder, rows, **settings):
 
 def pulled(source, since=None):
     rows = pd.concat(batch.rows for batch in source.fetch(since, NOW)).sort_values(["series", "time"])
-    return [(series, f"{time:%m-%d %H:%M}", value) for series, time, value in rows.itertuples(index=False)]
+    return [
+        (series, f"{time:%m-%d %H:%M}", value) for series, time, value in rows[["series", "time", "value"]].to_numpy()
+    ]
 
 
 def test_long_results_are_mapped_and_since_is_on_the_sources_clock(tmp_path):

@@ -12,7 +12,7 @@ from app.sources import web
 from app.sources.rows import Row, batches
 from app.sources.source import Batch, Source, Unreadable
 
-ATTRIBUTION = "Weather data by Open-Meteo.com (https://open-meteo.com/), CC BY 4.0"
+ATTRIBUTION = "Weather data by Open-Meteo.com (CC BY 4.0)"
 FORECAST_DAYS = 16
 # The forecast API allows 92 past days, but holds less of some models. The archive lags by about five days.
 RECENT_DAYS = 14
@@ -20,8 +20,10 @@ REPLY_BYTES = 10_000_000
 
 
 class OpenMeteoSource(Source):
-    type: Literal["open-meteo"]
-    series: str
+    """A `[weather.SITE]` entry."""
+
+    type: Literal["open-meteo"] = "open-meteo"
+    series: str = ""
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
     api_key: SecretStr | None = None

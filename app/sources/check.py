@@ -1,0 +1,154 @@
+"""What `meterwatch check` says about a configuration and its sources."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from app.calendars.reading import titles
+from app.calendars.source import CalendarSource
+from app.config import Config
+from app.db.engine import OUTAGES, first_line
+from app.errors import Invalid, NotFound, UserError
+from app.meters.catalog import select_meters
+from app.meters.definition import Meter
+from app.redaction import redact
+from app.service import running_service
+from app.signals.catalog import list_signals
+from app.signals.definition import Signal
+from app.sites.catalog import list_sites
+from app.sources.arrivals import UNKNOWN
+from app.sources.source import Source
+from app.sources.trial import Trial, try_source
+
+SHOWN_VALUES = 3
+SHOWN_NAMES = 12
+AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Definitions:
+    meters: dict[str, Meter]
+    signals: dict[str, Signal]
+
+
+@dataclass(frozen=True)
+class Finding:
+    works: bool
+    lines: list[str]
+    fed: frozenset[str] = frozenset()
+
+
+def check(config: Config, only: list[str], now: datetime, say: Callable[[str], None]) -> bool:
+    """Whether every source that was tried works."""
+    if unknown := sorted(set(only) - config.sources.keys()):
+        raise NotFound(f"there is no source {unknown[0]!r}; the file has {_some(list(config.sources)) or 'none'}")
+    defined = _definitions(config)
+    counts = len(config.sites), len(config.meters), len(config.signals), len(config.sources)
+    say("The configuration is valid: " + ", ".join(map(_count, counts, ("site", "meter", "signal", "source"))) + ".")
+    chosen = {name: source for name, source in config.sources.items() if name in only or not only}
+    findings = []
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        tried = pool.map(lambda source: _examine(source, defined, now), chosen.values())
+        for (name, source), finding in zip(chosen.items(), tried, strict=True):
+            findings.append(finding)
+            headline = f"{name} ({source.type}): {'ok' if finding.works else 'FAILED'}, {finding.lines[0]}"
+            # A source's text reaches a terminal here, which would obey its control characters.
+            lines = (redact(line, config.secrets()) for line in (headline, *finding.lines[1:]))
+            say("\n" + "\n  ".join("".join(c if c.isprintable() else "?" for c in line) for line in lines))
+    fed = frozenset().union(*(finding.fed for finding in findings))
+    expected = [id for id, meter in config.meters.items() if not meter.retired] + list(config.signals)
+    if chosen and not only and (unfed := [id for id in expected if id not in fed]):
+        say(f"\nNo values came for: {_some(unfed)}. That is right only if they are pushed, imported or seldom logged.")
+    return all(finding.works for finding in findings)
+
+
+def _definitions(config: Config) -> Definitions:
+    """The file's, and those made through the API where the service is running."""
+    zones: dict[str, str] = {}
+    defined = Definitions({}, {})
+    with suppress(UserError, *OUTAGES), running_service() as service, service.engine.connect() as db:
+        zones = {site.id: site.timezone for site in list_sites(db)}
+        defined = Definitions({m.id: m for m in select_meters(db)}, {s.id: s for s in list_signals(db)})
+    zones |= {id: site.timezone for id, site in config.sites.items()}
+
+    def as_stored(entry: str, site: str) -> dict[str, object]:
+        if site not in zones:
+            raise Invalid(f"{entry}.site: there is no site {site!r}")
+        return {"key": 0, "timezone": zones[site], "from_file": True}
+
+    for id, meter in config.meters.items():
+        if meter.parent and meter.parent not in config.meters.keys() | defined.meters.keys():
+            raise Invalid(f"meters.{id}.parent: there is no meter {meter.parent!r}")
+        defined.meters[id] = Meter.model_validate(dict(meter) | as_stored(f"meters.{id}", meter.site))
+    for id, signal in config.signals.items():
+        defined.signals[id] = Signal.model_validate(dict(signal) | as_stored(f"signals.{id}", signal.site))
+    return defined
+
+
+def _examine(source: Source, defined: Definitions, now: datetime) -> Finding:
+    try:
+        if isinstance(source, CalendarSource) and not source.hours:
+            return Finding(True, list(_calendar_lines(source, now)), frozenset([source.series]))
+        trial = try_source(source, defined.meters, defined.signals, now)
+    except Exception as error:  # a driver may raise anything, and the other sources are still to be tried
+        return Finding(
+            False, [str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {first_line(error)}"]
+        )
+    works = bool(trial.received) or not trial.refusals.counts
+    return Finding(works, list(_trial_lines(trial, defined, now)), frozenset(trial.received))
+
+
+def _trial_lines(trial: Trial, defined: Definitions, now: datetime) -> Iterator[str]:
+    yield ("" if trial.complete else "stopped after ") + (
+        _count(trial.rows, "row") if trial.rows else "but no rows came"
+    )
+    for id, stored in trial.stored.items():
+        owner = defined.meters.get(id) or defined.signals[id]
+        zones = f", the mean of {_count(trial.zones[id], 'zone')}" if id in trial.zones else ""
+        what = f"{owner.kind} in {owner.unit}" if isinstance(owner, Meter) else owner.role + zones
+        if stored.empty:
+            yield f"{id} ({what}): readings begin once more samples like this have come"
+            yield from _values(trial.received[id].tail(1), owner.timezone)
+            continue
+        yield f"{id} ({what}): {_count(len(stored), 'value')}, the last at {_local(stored.index[-1], owner.timezone)}"
+        # A plan reaches years back, and is best judged by what comes next.
+        ahead = stored[stored.index >= now] if isinstance(owner, Signal) else stored[:0]
+        yield from _values((ahead if len(ahead) else stored).head(SHOWN_VALUES), owner.timezone)
+    for reason, count in trial.refusals.counts.most_common(SHOWN_NAMES):
+        names = f": {_some(sorted(trial.refusals.unknown))}" if reason == UNKNOWN else ""
+        yield f"{_count(count, 'row')} left out: {reason}{names}"
+    yield from (f"  such as: {example}" for example in trial.refusals.examples)
+
+
+def _calendar_lines(source: CalendarSource, now: datetime) -> Iterator[str]:
+    plan, timezone = source.plan(now), source.timezone or "UTC"
+    yield f"{_count(len(plan.events), 'event')} taken as {'closed' if source.role == 'closed' else 'scheduled'}"
+    if plan.events:
+        yield f"taken: {_some(list(titles(plan.events)))}"
+    if plan.left_out:
+        yield f"left out: {_some(list(titles(plan.left_out)))}"
+    coming = [event for event in plan.events if event.end > now]
+    yield "next:" if coming else "none is still to come"
+    for event in coming[:SHOWN_VALUES]:
+        yield f"  {_local(event.start, timezone)} to {_local(event.end, timezone)}  {event.title}"
+
+
+def _values(values: pd.Series, timezone: str) -> list[str]:
+    return [f"  {_local(time, timezone)}  {value:.10g}" for time, value in values.items()]
+
+
+def _local(time: datetime, timezone: str) -> str:
+    return f"{time.astimezone(ZoneInfo(timezone)):%a %Y-%m-%d %H:%M %Z}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:SHOWN_NAMES]) + (f" and {len(names) - SHOWN_NAMES:,} more" if names[SHOWN_NAMES:] else "")
