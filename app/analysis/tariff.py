@@ -1,11 +1,15 @@
 """What a unit costs, at any time."""
 
+from dataclasses import dataclass
 from datetime import time
 from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
+
+from app.analysis.grid import HOUR, Grid
+from app.ingest.units import factor
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
@@ -47,3 +51,25 @@ class Tariff(BaseModel):
         for period in reversed(self.periods):
             prices[period.covers(local)] = period.price
         return prices
+
+
+@dataclass(frozen=True)
+class Pricing:
+    """A tariff as it applies to one meter."""
+
+    tariff: Tariff
+    factor: float = 1
+    """From the meter's amounts to the unit that the tariff's prices are for."""
+
+    def prices(self, grid: Grid, times: pd.DatetimeIndex) -> np.ndarray:
+        """For one of the meter's amounts in each interval. An interval that spans several prices has their mean."""
+        parts, local = max(1, int(grid.interval / (HOUR / 4))), grid.local(times)
+        each = [self.tariff.prices(local + part * grid.interval / parts) for part in range(parts)]
+        return self.factor * np.mean(each, axis=0)
+
+
+def pricing_for(own: Tariff | None, site: Tariff | None, amount_unit: str) -> Pricing | None:
+    """The site's tariff is for electricity, so it prices no therms or litres."""
+    if own:
+        return Pricing(own)
+    return Pricing(site, factor(amount_unit, "kWh")) if site and amount_unit.endswith("Wh") else None

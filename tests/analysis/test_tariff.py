@@ -1,6 +1,10 @@
-import pandas as pd
+from datetime import date
 
-from app.analysis.tariff import Tariff
+import pandas as pd
+import pytest
+
+from app.analysis.grid import DAY, Grid
+from app.analysis.tariff import Tariff, pricing_for
 
 
 def test_a_night_period_belongs_to_the_day_it_begins_on():
@@ -13,3 +17,9 @@ def test_the_first_matching_period_wins():
     tariff = Tariff(price=0.2, periods=[{"price": 0.5, "months": [7]}, {"price": 0.3, "start": "08:00"}])
     times = pd.DatetimeIndex(["2025-07-01 09:00", "2025-08-01 09:00", "2025-08-01 07:00"])
     assert list(tariff.prices(times)) == [0.5, 0.3, 0.2]
+
+
+def test_the_sites_tariff_prices_electricity_in_any_unit_and_nothing_else():
+    site, grid = Tariff(price=0.1, periods=[{"price": 0.3, "start": "18:00"}]), Grid("UTC", DAY)
+    assert pricing_for(None, site, "MWh").prices(grid, grid.day(date(2025, 1, 6))) == pytest.approx([150])
+    assert pricing_for(None, site, "therm") is None
