@@ -1,7 +1,8 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection
 
 from app.access.guards import Admin, Viewer
 from app.db.definitions import require_editable
@@ -9,21 +10,31 @@ from app.fields import Id, Name
 from app.http.context import TheService
 from app.http.lists import ALSO_CSV, List, Page
 from app.http.patches import Patch, patched
+from app.incidents.flagged import flagged_meters
+from app.incidents.schemas import ListedMeter
 from app.meters import catalog, editing
 from app.meters.definition import Meter, MeterDefinition
 
 router = APIRouter(prefix="/meters", tags=["meters"])
 
 
-@router.get("", response_model=Page[Meter], responses=ALSO_CSV)
+@router.get("", response_model=Page[ListedMeter], responses=ALSO_CSV)
 def list_meters(
+    service: TheService,
     _: Viewer,
     listing: List,
     site: Id | None = None,
     search: Annotated[Name | None, Query(description="Words in the id, name or location")] = None,
-    flagged: Annotated[bool | None, Query(description="Whose last hour of readings is all flagged")] = None,
+    flagged: Annotated[bool | None, Query(description="Whether it has an open incident")] = None,
     retired: bool = False,
 ) -> Response:
+    """By id. With `flagged=true` they come costliest first, each with the reason."""
+
+    def costliest(db: Connection, after: str | None, limit: int) -> list[dict[str, Any]]:
+        return flagged_meters(db, service.now(), after, limit, site=site, search=search)
+
+    if flagged and not retired:
+        return listing.reply(ListedMeter, costliest, key="cursor", size=100)
     return listing.reply(
         Meter, partial(catalog.list_meters, site=site, search=search, flagged=flagged, retired=retired)
     )
