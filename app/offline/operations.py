@@ -11,11 +11,11 @@ from app.analysis.operations.features import Signal
 from app.analysis.operations.positions import find_positions
 from app.analysis.operations.profiles import find_profiles
 from app.analysis.operations.reasons import find_reasons
-from app.analysis.operations.routine import Pricing, find_routine
+from app.analysis.operations.routine import find_routine
 from app.analysis.operations.settings import EdgeSettings
 from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.signals import Role
-from app.analysis.tariff import Tariff
+from app.analysis.tariff import Pricing, Tariff
 from app.offline.inputs import Inputs, Meter
 from app.offline.operations_report import Findings, add_meter, add_profiles, sentences
 from app.offline.output import prepare, write_csv

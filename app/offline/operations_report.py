@@ -25,7 +25,6 @@ PROFILES = {
     "environment-sensitive": (RED, "circle"),
     "mixed": (INK, "diamond"),
     "time-driven": (BLUE, "square"),
-    None: (GREY, "x"),
 }
 
 
@@ -59,7 +58,7 @@ def add_profiles(report: Report, profiles: list[Profile]) -> None:
         if own := [profile for profile in profiles if profile.label == label]:
             traces.append(
                 {
-                    "name": label or "no driver",
+                    "name": label,
                     "x": [profile.time for profile in own],
                     "y": [profile.environment for profile in own],
                     "text": [plain(profile.meter) for profile in own],

@@ -16,11 +16,12 @@ from app.analysis.operations.features import TIME, Signal
 from app.analysis.operations.positions import Position, find_positions
 from app.analysis.operations.profiles import find_profiles
 from app.analysis.operations.reasons import Reasons, find_reasons
-from app.analysis.operations.routine import PERIOD, Pricing, Routine, find_routine
+from app.analysis.operations.routine import PERIOD, Routine, find_routine
 from app.analysis.operations.settings import EdgeSettings
+from app.analysis.tariff import pricing_for
 from app.fields import EARLIEST, LATEST
 from app.forecasts.history import measured
-from app.ingest.units import amount_unit, factor
+from app.ingest.units import amount_unit
 from app.jobs.queue import enqueue
 from app.meters.catalog import find_meter
 from app.meters.definition import Meter
@@ -121,12 +122,5 @@ def _routine(db: Connection, meter: Meter, edges: Edges, positions: list[Positio
         return None
     last = edges.trace.times[-1]
     signals = site_signals(db, meter.site, last - PERIOD, last + DAY)
-    return find_routine(edges, positions, meter.grid, signals, meter.kind, meter.unit, _pricing(db, meter))
-
-
-def _pricing(db: Connection, meter: Meter) -> Pricing | None:
-    """The site's tariff is for electricity, so it prices no therms or litres."""
-    if meter.tariff:
-        return Pricing(meter.tariff)
-    tariff, unit = get_site(db, meter.site).tariff, amount_unit(meter.unit, meter.kind)
-    return Pricing(tariff, factor(unit, "kWh")) if tariff and unit.endswith("Wh") else None
+    pricing = pricing_for(meter.tariff, get_site(db, meter.site).tariff, amount_unit(meter.unit, meter.kind))
+    return find_routine(edges, positions, meter.grid, signals, meter.kind, meter.unit, pricing)

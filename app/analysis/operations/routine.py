@@ -12,7 +12,7 @@ from app.analysis.grid import DAY, Grid, Kind
 from app.analysis.operations.edges import Edges
 from app.analysis.operations.positions import Position, nearest
 from app.analysis.signals import Role, during
-from app.analysis.tariff import Tariff
+from app.analysis.tariff import Pricing
 from app.ingest.units import amount_unit, amounts
 
 PERIOD = timedelta(days=28)
@@ -23,13 +23,6 @@ MINUTES_A_DAY = 1440
 
 Basis = Literal["occupancy", "schedule", "closed"]
 Days = Literal["weekdays", "weekends"]
-
-
-@dataclass(frozen=True)
-class Pricing:
-    tariff: Tariff
-    factor: float = 1
-    """How many of the tariff's units make one of the meter's `amount_unit`."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +100,7 @@ def find_routine(
             hours_unknown=float(hours[on & np.isnan(present)].sum()),
             amount=float(wasted.sum()),
             unit=amount_unit(unit, kind),
-            cost=float(wasted @ pricing.tariff.prices(local[idle])) * pricing.factor if pricing else None,
+            cost=float(wasted @ pricing.prices(grid, times[idle])) if pricing else None,
             currency=pricing.tariff.currency if pricing else None,
         )
     period = times[0].to_pydatetime(), end.to_pydatetime()

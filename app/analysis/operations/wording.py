@@ -4,6 +4,7 @@ from app.analysis.grid import DAY
 from app.analysis.operations.routine import ForNobody, Routine, UsualDay
 
 NO_CURRENCY = "XXX"  # ISO 4217 for none
+DAYS = {"weekdays": "weekdays", "weekends": "weekend days"}
 EMPTY = {"occupancy": "with nobody there", "schedule": "outside the schedule", "closed": "while the site was closed"}
 
 
@@ -25,7 +26,7 @@ def describe(routine: Routine) -> list[str]:
 
 
 def _usual(day: UsualDay, waste: ForNobody | None) -> str:
-    said = f"On {day.days} it usually runs from {day.start:%H:%M} to {day.stop:%H:%M}."
+    said = f"It ran on {day.days_run} {DAYS[day.days]}, usually from {day.start:%H:%M} to {day.stop:%H:%M}."
     if day.minutes_early is None or day.minutes_late is None:
         return said
     scheduled = waste is not None and waste.basis == "schedule"

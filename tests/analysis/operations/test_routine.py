@@ -7,9 +7,9 @@ import pytest
 from app.analysis.grid import Grid
 from app.analysis.operations.edges import find_edges
 from app.analysis.operations.positions import find_positions
-from app.analysis.operations.routine import Pricing, UsualDay, find_routine
+from app.analysis.operations.routine import UsualDay, find_routine
 from app.analysis.operations.wording import describe
-from app.analysis.tariff import Period, Tariff
+from app.analysis.tariff import Period, Pricing, Tariff
 from tests.analysis.operations.equipment import QUARTER, school
 
 TARIFF = Tariff(price=0.1, periods=[Period(price=0.3, start=time(16), end=time(20))])
@@ -27,7 +27,7 @@ def test_hours_for_nobody_are_priced_above_the_base_at_the_price_of_their_time()
     routine = routine_of(frame.fan, occupancy=frame.occupancy)
     assert routine.usual == [UsualDay("weekdays", 20, time(6), time(18), time(8), time(16), 120, 120)]
     assert describe(routine) == [
-        "On weekdays it usually runs from 06:00 to 18:00. It starts 2 h before people arrive and stops 2 h after "
+        "It ran on 20 weekdays, usually from 06:00 to 18:00. It starts 2 h before people arrive and stops 2 h after "
         "they leave.",
         "In the 28 days up to its last reading it ran for 240 of 672 measured hours, 80 of them with nobody there: "
         "320 kWh, costing 64.00 USD.",
