@@ -1,41 +1,44 @@
 """A group as it is written in the configuration file or sent to the API."""
 
 from datetime import timedelta
-from typing import Annotated, Self
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from app.analysis.aggregation.settings import TotalSettings
 from app.durations import Duration
 from app.errors import Invalid
+from app.fields import Id, Name, Strict, Value
+from app.ingest.units import parse_unit
 
 MOST_MEMBERS = 20_000
 
-MemberId = Annotated[str, Field(pattern=r"^[a-z0-9_.-]+$", max_length=200)]
 
-
-class PeakWarning(BaseModel):
+class PeakWarning(Strict):
     """With a `limit`, passing it is warned of. Without, setting a new peak for the billing period is."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
     probability: float = Field(0.5, gt=0, lt=1, description="Notify when a day's chance reaches this")
-    limit: float | None = Field(None, gt=0, description="Contracted demand; in kW for electricity and heat")
+    limit: Value | None = Field(None, gt=0, description="Contracted demand; in kW for electricity and heat")
 
 
 class GroupDefinition(TotalSettings):
-    name: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]*$")
-    add: tuple[MemberId, ...] = Field(min_length=1, max_length=MOST_MEMBERS, description="Ids of meters and groups")
-    subtract: tuple[MemberId, ...] = Field((), max_length=MOST_MEMBERS)
-    site: MemberId | None = Field(None, description="Whose tariff applies; by default the first meter's")
-    unit: str | None = Field(
-        None, max_length=40, pattern=r"^[^\x00-\x1f]*$", description="By default the first meter's"
-    )
+    model_config = Strict.model_config
+
+    name: Name | None = None
+    add: tuple[Id, ...] = Field(min_length=1, max_length=MOST_MEMBERS, description="Ids of meters and groups")
+    subtract: tuple[Id, ...] = Field((), max_length=MOST_MEMBERS)
+    site: Id | None = Field(None, description="Whose tariff applies; by default the first meter's")
+    unit: Name | None = Field(None, description="By default the first meter's")
     interval: Duration | None = Field(None, description="By default the shortest that every meter's divides")
-    reconcile: tuple[MemberId, ...] = Field(
+    reconcile: tuple[Id, ...] = Field(
         (), max_length=100, description="For random-sort: further groups, such as types of load, to get right as well"
     )
     peak_warning: PeakWarning | None = None
+
+    @field_validator("unit")
+    @classmethod
+    def _known_unit(cls, unit: str | None) -> str | None:
+        return None if unit is None else parse_unit(unit).name
 
     @model_validator(mode="after")
     def _is_a_sum(self) -> Self:
@@ -44,3 +47,11 @@ class GroupDefinition(TotalSettings):
         if self.interval is not None and not timedelta(minutes=1) <= self.interval <= timedelta(days=1):
             raise Invalid("a group's interval must be between one minute and one day")
         return self
+
+
+class NamedGroup(GroupDefinition):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"id": "unmetered", "add": ["main"], "subtract": ["gym", "kitchen"]}]}
+    )
+
+    id: Id

@@ -4,7 +4,7 @@ Groups are sets, so what two members share counts once. A main meter shares with
 unmetered rest and for everything below it. The sets are worked out on those pieces, and then turned back into meters.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from app.errors import Invalid, TooLarge
@@ -28,7 +28,7 @@ class Membership:
 def resolve(id: str, groups: Mapping[str, GroupDefinition], parents: Mapping[str, str | None]) -> Membership:
     """`parents` has every meter, with the meter that it is a submeter of."""
     named = _named_meters(id, groups, parents)
-    above = {meter: _nearest_above(meter, named[id], parents) for meter in named[id]}
+    above = {meter: nearest_above(meter, named[id], parents) for meter in named[id]}
     pieces: dict[str, Signs] = {meter: {} for meter in above}
     for meter in above:
         holder: str | None = meter
@@ -47,6 +47,23 @@ def resolve(id: str, groups: Mapping[str, GroupDefinition], parents: Mapping[str
         raise Invalid(f"the members of group {id!r} cancel out, so nothing is left to add up")
     inner = {group: list(meters) for group, meters in named.items() if group != id}
     return Membership(signs, [meter for meter in above if meter not in signs], inner)
+
+
+def scaled(signs: Signs, factors: Mapping[str, float], parents: Mapping[str, str | None]) -> dict[str, float]:
+    """Each meter's weight in the total, were these meters to use so many times as much.
+
+    Scaling a meter scales its submeters with it. Scaling a submeter changes the main meter that holds it.
+    """
+    involved = signs | dict.fromkeys(factors.keys() - signs.keys(), 0)
+    above = {meter: nearest_above(meter, involved, parents) for meter in involved}
+
+    def piece(meter: str | None) -> float:
+        count, factor = 0, 1.0
+        while meter is not None:
+            count, factor, meter = count + involved[meter], factor * factors.get(meter, 1), above[meter]
+        return count * factor
+
+    return {meter: piece(meter) - piece(above[meter]) for meter in involved if meter in signs or piece(above[meter])}
 
 
 def _named_meters(
@@ -82,7 +99,7 @@ def _named_meters(
     return named
 
 
-def _nearest_above(meter: str, among: Mapping[str, None], parents: Mapping[str, str | None]) -> str | None:
+def nearest_above(meter: str, among: Container[str], parents: Mapping[str, str | None]) -> str | None:
     parent = parents[meter]
     while parent is not None and parent not in among:
         parent = parents.get(parent)

@@ -16,6 +16,7 @@ from app.analysis.aggregation.settings import TotalSettings
 from app.analysis.aggregation.totals import forecast_totals
 from app.analysis.grid import from_microseconds
 from app.analysis.replay import Replay
+from app.errors import Invalid
 from app.offline import output
 from app.offline.inputs import Meter
 from app.offline.report import BLUE, GREY, INK, PALE_BLUE, RED, Report, wall_clock
@@ -30,7 +31,9 @@ LINES = {
 
 def total_scale(meters: Sequence[Meter]) -> Scale:
     """Refuses columns that cannot be added up. Call it before the replay, so that this costs no wait."""
-    return common_scale({meter.name: Scale(meter.history.grid, meter.unit) for meter in meters})
+    if (bare := [meter.name for meter in meters if not meter.unit]) and len(bare) < len(meters):
+        raise Invalid(f"{bare[0]!r} has no unit, so it cannot be added to the other columns; give --unit")
+    return common_scale({meter.name: _scale(meter) for meter in meters})
 
 
 def add_total(
@@ -52,6 +55,7 @@ def add_total(
     output.write_csv(out / "totals.csv", rows, scale.grid.timezone)
 
     units: dict[Measure, str] = {"interval": scale.unit, "day_total": scale.amount_unit, "day_peak": scale.unit}
+    units = units if meters[0].unit else dict.fromkeys(ROWS, "")
     curves = achieved(days)
     report.heading("The total")
     report.text(
@@ -71,11 +75,16 @@ def add_total(
     return _summary([curve for curve in curves if curve.stage == "calibrated"], units).drop(columns="Read from")
 
 
+def _scale(meter: Meter) -> Scale:
+    """Columns that name no unit are added up as they are."""
+    return Scale(meter.history.grid, meter.unit or ("kW" if meter.kind == "power" else "kWh"))
+
+
 def _member(meter: Meter, played: Replay) -> Member:
     issued = (forecast for run in played.runs for forecast in run.forecasts if forecast.of_record)
     forecasts = {Target(forecast.day, forecast.lead): forecast.quantiles for forecast in issued}
     history = meter.history
-    return Member(meter.name, Scale(history.grid, meter.unit), history.readings, forecasts, history.untrusted)
+    return Member(meter.name, _scale(meter), history.readings, forecasts, history.untrusted)
 
 
 def _actual(members: Sequence[Member], scale: Scale, day: date) -> np.ndarray:
@@ -103,7 +112,7 @@ def _summary(curves: Sequence[Curve], units: dict[Measure, str]) -> pd.DataFrame
             f"{curve.outcomes:,}",
             output.percent(curve.at(10) / 100),
             output.percent(1 - curve.at(90) / 100),
-            f"{output.number(curve.width)} {units[curve.measure]}",
+            f"{output.number(curve.width)} {units[curve.measure]}".strip(),
         )
         for measure in ROWS
         for curve in curves

@@ -11,7 +11,7 @@ from datetime import date
 import numpy as np
 
 from app.analysis.aggregation.distribution import KNOTS, value_at
-from app.analysis.aggregation.measures import ROWS, Measure
+from app.analysis.aggregation.measures import ROWS
 from app.analysis.aggregation.members import Target
 from app.analysis.forecasting.forecast import LEVELS
 from app.analysis.grid import DAY
@@ -28,18 +28,16 @@ Record = Mapping[Target, np.ndarray]
 """The scores of past outcomes among the scenarios that were made for them."""
 
 
-def edges(record: Record, target: Target) -> dict[Measure, np.ndarray]:
-    """The scores at which to read each of `LEVELS`. Uses the same lead's days from before the target's run."""
+def edges(record: Record, target: Target) -> np.ndarray:
+    """By measure, the scores at which to read each of `LEVELS`. Uses the same lead's days before the target's run."""
     days = [target.run_day - age * DAY for age in range(RECORD_DAYS, 0, -1)]
     past = {day: record[Target(day, target.lead)] for day in days if Target(day, target.lead) in record}
-    return {
-        measure: _all_levels(_tracked({day: scores[rows] for day, scores in past.items()}, target.lead))
-        for measure, rows in ROWS.items()
-    }
+    by_measure = ({day: scores[rows] for day, scores in past.items()} for rows in ROWS.values())
+    return np.array([_all_levels(_tracked(scores, target.lead)) for scores in by_measure], dtype=np.float32)
 
 
-def calibrated(quantiles: np.ndarray, scores: Mapping[Measure, np.ndarray]) -> np.ndarray:
-    bands = np.vstack([value_at(quantiles[rows], scores[measure]) for measure, rows in ROWS.items()])
+def calibrated(quantiles: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    bands = np.vstack([value_at(quantiles[rows], scores) for rows, scores in zip(ROWS.values(), edges, strict=True)])
     # Where no scenario runs backwards, no band does.
     floor = np.where(quantiles[:, :1] >= 0, 0, -np.inf)
     return np.maximum.accumulate(np.maximum(bands, floor), axis=1).astype(np.float32)

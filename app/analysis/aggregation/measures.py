@@ -1,6 +1,6 @@
 """What is asked of a total. Arrays have a row for each interval, then one for the day's total and one for its peak."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
@@ -22,6 +22,8 @@ class DayTotal:
     target: Target
     stages: np.ndarray
     """Quantiles of every row after each of `STAGES`."""
+    edges: np.ndarray
+    """For each measure, the scores at which its calibrated quantiles were read from the ordered ones."""
     scenarios: np.ndarray | None = None
     """A row an interval."""
     outcome: np.ndarray | None = None
@@ -32,6 +34,10 @@ class DayTotal:
 
     def band(self, measure: Measure) -> np.ndarray:
         return self.at("calibrated")[ROWS[measure]]
+
+    def finished(self, outcome: np.ndarray | None) -> "DayTotal":
+        """With this outcome, if it is one. A total that is kept without its intervals takes the last rows only."""
+        return self if outcome is None else replace(self, outcome=outcome[-self.stages.shape[1] :])
 
     def scores(self, stage: Stage) -> np.ndarray:
         """Where each row's outcome fell. NaN also where all scenarios agreed, since that has no edge to miss."""

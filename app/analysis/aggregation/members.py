@@ -17,6 +17,8 @@ from app.durations import iso_duration
 from app.errors import Invalid
 from app.ingest.units import describe, parse_unit
 
+_DEMAND_UNITS = {"energy": "kW", "apparent energy": "kVA", "reactive energy": "kvar"}
+
 
 class Target(NamedTuple):
     """A day, as it was forecast `lead` days before."""
@@ -60,6 +62,12 @@ class Scale:
         """Of a day's total: kWh for kW."""
         unit = parse_unit(self.unit)
         return unit.adds_up_to or unit.name
+
+    @property
+    def demand_unit(self) -> str:
+        """Of peaks that are billed or contracted: kW for electricity and heat."""
+        unit = parse_unit(self.unit)
+        return _DEMAND_UNITS.get(unit.measures) or (unit.name if unit.is_rate else f"{unit.name}/h")
 
     def amounts(self, day: date) -> np.ndarray:
         """What a value of one stands for in each of the day's intervals, in the base unit of what is measured."""

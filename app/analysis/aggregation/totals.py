@@ -10,7 +10,7 @@ from app.analysis.aggregation.distribution import quantiles_of
 from app.analysis.aggregation.measures import DayTotal, measured
 from app.analysis.aggregation.members import Member, Scale, Target
 from app.analysis.aggregation.settings import TotalSettings
-from app.analysis.aggregation.sums import Sums, add_up
+from app.analysis.aggregation.sums import add_up
 
 CELLS_AT_ONCE = 5_000_000
 """More days than fit in this many scenario values take further passes over the members."""
@@ -44,7 +44,7 @@ def forecast_totals(
     sums = add_up(members, scale, settings, ordered[:size], finished, parts)
     missing: dict[Target, list[str]] = {}
     totals = Totals([], sums.outcomes, missing)
-    record = record_of(replace(total, outcome=sums.outcomes.get(total.target, total.outcome)) for total in past)
+    record = record_of(total.finished(sums.outcomes.get(total.target)) for total in past)
     for start in range(0, len(ordered), size):
         batch = ordered[start : start + size]
         if start:
@@ -54,17 +54,20 @@ def forecast_totals(
                 missing[target] = sums.missing[target]
                 continue
             scenarios = sums.ordered[target].astype(np.float32) if target.run_day == newest else None
-            total = DayTotal(target, stages(sums, scale, target, record), scenarios, totals.outcomes.get(target))
-            totals.days.append(total)
-            record |= record_of([total])
+            edges = calibration.edges(record, target)
+            before = quantiles_of(measured(sums.independent[target], scale, target.day))
+            after = quantiles_of(measured(sums.ordered[target], scale, target.day))
+            stages = np.stack([before, after, calibration.calibrated(after, edges)])
+            totals.days.append(DayTotal(target, stages, edges, scenarios, totals.outcomes.get(target)))
+            record |= record_of(totals.days[-1:])
     return totals
 
 
-def stages(sums: Sums, scale: Scale, target: Target, record: calibration.Record) -> np.ndarray:
-    before, after = (
-        quantiles_of(measured(each[target], scale, target.day)) for each in (sums.independent, sums.ordered)
-    )
-    return np.stack([before, after, calibration.calibrated(after, calibration.edges(record, target))])
+def reread(total: DayTotal, scenarios: np.ndarray, scale: Scale) -> DayTotal:
+    """The same day with other scenarios, and the calibration that it has earned."""
+    after = quantiles_of(measured(scenarios, scale, total.target.day))
+    stages = np.stack([total.at("independent"), after, calibration.calibrated(after, total.edges)])
+    return replace(total, stages=stages, scenarios=scenarios)
 
 
 def record_of(totals: Iterable[DayTotal]) -> dict[Target, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Questions about a total that a worker answers, beside the baseline."""
