@@ -1,13 +1,23 @@
 """Moves time series between numpy and tables keyed by (owner, time), in PostgreSQL's binary format."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Boolean, ColumnElement, Connection, LargeBinary, Table, func, literal_column, select, text
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Table,
+    func,
+    literal_column,
+    select,
+    text,
+)
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from app.analysis.grid import from_microseconds, microseconds
@@ -16,6 +26,7 @@ from app.db.schema import EPOCH_2000
 _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _COPY_TRAILER = b"\xff\xff"
 _ROWS_A_WRITE = 100_000
+_WORTH_TRUNCATING = 5_000
 
 
 @dataclass(frozen=True)
@@ -66,13 +77,14 @@ def upsert_series(db: Connection, table: Table, frames: Mapping[int, pd.DataFram
     """Each frame has unique times as its index. A row that is already so is not written again."""
     if not any(len(frame) for frame in frames.values()):
         return {}
-    owner, values, staging = table.columns[0].name, list(_value_types(table)), f"incoming_{table.name}"
-    db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS {staging} (LIKE {table.name}) ON COMMIT DELETE ROWS"))
-    copy_series(db, staging, table, frames)
+    owner, values = table.columns[0].name, list(_value_types(table))
     stored, incoming = (", ".join(f"{side}.{name}" for name in values) for side in (table.name, "excluded"))
-    changes = db.execute(
-        text(f"""
-            WITH taken AS (DELETE FROM {staging} RETURNING *), written AS (
+    changes = _with_rows(
+        db,
+        table,
+        frames,
+        f"""
+            written AS (
                 INSERT INTO {table.name} SELECT * FROM taken
                 ON CONFLICT ({owner}, time) DO UPDATE SET ({", ".join(values)}) = ROW({incoming})
                 WHERE ROW({stored}) IS DISTINCT FROM ROW({incoming})
@@ -80,9 +92,31 @@ def upsert_series(db: Connection, table: Table, frames: Mapping[int, pd.DataFram
             )
             SELECT {owner}, count(*), count(*) FILTER (WHERE replaced), min(time), max(time)
             FROM written GROUP BY {owner}
-        """)
+        """,
     )
-    return {key: Change(*change) for key, *change in changes}
+    return {key: Change(count, replaced, first, last) for key, count, replaced, first, last in changes}
+
+
+def delete_series(db: Connection, table: Table, owner: int, times: pd.DatetimeIndex) -> None:
+    if len(times):
+        instants = "SELECT to_timestamp(0) + n * interval '1 microsecond' FROM unnest(CAST(:times AS bigint[])) AS n"
+        rows = f"{table.columns[0].name} = :owner AND time = ANY(ARRAY({instants}))"
+        db.execute(
+            text(f"DELETE FROM {table.name} WHERE {rows}"), {"owner": owner, "times": microseconds(times).tolist()}
+        )
+
+
+def _with_rows(db: Connection, like: Table, frames: Mapping[int, pd.DataFrame], statement: str) -> Sequence[Any]:
+    """Runs the rest of a WITH statement in which these rows are `taken`."""
+    staging = f"incoming_{like.name}"
+    db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS {staging} (LIKE {like.name}) ON COMMIT DELETE ROWS"))
+    copy_series(db, staging, like, frames)
+    if sum(map(len, frames.values())) < _WORTH_TRUNCATING:
+        return db.execute(text(f"WITH taken AS (DELETE FROM {staging} RETURNING *), {statement}")).all()
+    # Deleted rows would stay until the commit, and each later piece of a long import would read past them.
+    result = db.execute(text(f"WITH taken AS (SELECT * FROM {staging}), {statement}")).all()
+    db.execute(text(f"TRUNCATE {staging}"))
+    return result
 
 
 def read_series(

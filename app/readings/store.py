@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import pandas as pd
-from sqlalchemy import ARRAY, Connection, Integer, any_, delete, literal, select, text, update
+from sqlalchemy import ARRAY, Connection, Integer, any_, func, literal, select, text, update
 
-from app.db.series import Change, in_order, read_series, upsert_series
+from app.analysis.grid import HOUR
+from app.db.series import Change, delete_series, in_order, read_series, upsert_series
 from app.ingest.regular import NEIGHBOURS, on_grid, onto_grid, reach
 from app.jobs.queue import announce
 from app.meters.definition import Meter
@@ -37,28 +38,80 @@ def store_readings(
     db: Connection, arrivals: Iterable[tuple[Meter, pd.Series]], now: datetime, source: str | None = None
 ) -> dict[str, Change]:
     """Takes values by their own UTC stamps, and returns the readings that were new or different, by meter."""
-    arrived = {meter.key: (meter, in_order(values) * meter.factor) for meter, values in arrivals if len(values)}
-    locked = select(meter_states.c.meter, meter_states.c.keeps_samples).order_by(meter_states.c.meter).with_for_update()
-    keeps_samples = db.execute(locked.where(meter_states.c.meter == any_(literal(list(arrived), ARRAY(Integer)))))
+    scaled = [(meter, in_order(values) * meter.factor) for meter, values in arrivals if len(values)]
+    frames = [(meter, values.to_frame("value").assign(estimated=False)) for meter, values in scaled]
+    return store_samples(db, frames, now, source)
+
+
+def store_samples(
+    db: Connection, arrivals: Iterable[tuple[Meter, pd.DataFrame]], now: datetime, source: str | None = None
+) -> dict[str, Change]:
+    """As `store_readings`, for ascending `value` and `estimated` to which the meter's factor has been applied."""
+    arrived = {meter.key: (meter, frame) for meter, frame in arrivals if len(frame)}
     derived, raw = {}, {}
-    for key, keeps in keeps_samples.all():
-        meter, values = arrived[key]
-        if not keeps and meter.kind != "counter" and on_grid(values.index, meter.grid).all():
-            derived[key] = onto_grid(values, meter.grid, meter.kind, meter.stamp)
+    for key, keeps in lock_meters(db, arrived).items():
+        meter, frame = arrived[key]
+        if not keeps and meter.kind != "counter" and on_grid(frame.index, meter.grid).all():
+            derived[key] = derive(meter, frame)
             continue
         if not keeps:
             _begin_keeping_samples(db, meter)
-        raw[key] = values.to_frame("value").assign(estimated=False)
+        raw[key] = frame
     removed = {}
     for key, change in upsert_series(db, samples, raw).items():
-        derived[key], removed[key] = _derive_again(db, arrived[key][0], change)
+        derived[key], removed[key] = _derive_again(db, arrived[key][0], change.first, change.last)
     changes = upsert_series(db, readings, derived)
     for key, gone in removed.items():
-        if times := gone + ([changes[key].first, changes[key].last] if key in changes else []):
-            count, replaced = (changes[key].count, changes[key].replaced) if key in changes else (0, 0)
-            changes[key] = Change(count + len(gone), replaced + len(gone), min(times), max(times))
+        if len(gone):
+            known = changes.get(key, Change(0, 0, gone[0], gone[-1]))
+            first, last = min(known.first, gone[0]), max(known.last, gone[-1])
+            changes[key] = Change(known.count + len(gone), known.replaced + len(gone), first, last)
     note_changes(db, [(arrived[key][0], change.first) for key, change in changes.items()], now, source)
     return {arrived[key][0].id: change for key, change in changes.items()}
+
+
+def remove_samples(db: Connection, meter: Meter, times: pd.DatetimeIndex, now: datetime) -> None:
+    """Leaves the readings as if the values with these ascending stamps had never come."""
+    if times.empty:
+        return
+    if lock_meters(db, [meter.key])[meter.key]:
+        delete_series(db, samples, meter.key, times)
+        fresh, gone = _derive_again(db, meter, times[0], times[-1])
+        changed = [change.first for change in upsert_series(db, readings, {meter.key: fresh}).values()] + [*gone[:1]]
+        if read_series(db, samples, meter.key, limit=1).empty:
+            db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=False))
+    else:
+        starts = meter.grid.floor(times - TICK) if meter.stamp == "end" else times
+        delete_series(db, readings, meter.key, starts)
+        changed = [starts[0]]
+    note_changes(db, [(meter, min(changed))] if changed else [], now, None)
+
+
+def lock_meters(db: Connection, keys: Iterable[int]) -> dict[int, bool]:
+    """Nobody else stores for these meters until the commit. Returns whether each keeps its samples."""
+    locked = select(meter_states.c.meter, meter_states.c.keeps_samples).order_by(meter_states.c.meter).with_for_update()
+    return dict(db.execute(locked.where(meter_states.c.meter == any_(literal(list(keys), ARRAY(Integer))))).all())
+
+
+def stored_samples(
+    db: Connection, meter: Meter, first: datetime | None = None, last: datetime | None = None
+) -> pd.DataFrame:
+    """The values as they came, from stamp `first` to stamp `last`. While all are on the grid, they are the readings."""
+    stop = last and last + TICK
+    if db.scalar(select(meter_states.c.keeps_samples).where(meter_states.c.meter == meter.key)):
+        return read_series(db, samples, meter.key, first, stop)
+    if meter.stamp == "start":
+        return read_series(db, readings, meter.key, first, stop)
+    found = read_series(db, readings, meter.key, first and first - 2 * meter.interval - HOUR, stop)
+    return found.set_axis(meter.grid.ends(found.index))[first:last]
+
+
+def derive(meter: Meter, frame: pd.DataFrame) -> pd.DataFrame:
+    """The readings that these samples give."""
+    # A register rolls over at a round number, and counts upwards, only before its factor.
+    factor = meter.factor if meter.kind == "counter" else 1
+    found = onto_grid(frame["value"] / factor, meter.grid, meter.kind, meter.stamp, frame["estimated"].to_numpy())
+    return found if factor == 1 else found.assign(value=found["value"] * factor)
 
 
 def note_changes(db: Connection, changed: list[tuple[Meter, datetime]], now: datetime, source: str | None) -> None:
@@ -72,28 +125,32 @@ def note_changes(db: Connection, changed: list[tuple[Meter, datetime]], now: dat
 
 
 def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
-    """Until now every value was on the grid, so the readings are the samples."""
-    so_far = read_series(db, readings, meter.key)
-    if meter.stamp == "end":
-        so_far.index = meter.grid.ends(so_far.index)
-    upsert_series(db, samples, {meter.key: so_far})
+    upsert_series(db, samples, {meter.key: stored_samples(db, meter)})
     db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=True))
 
 
-def _widened(db: Connection, meter: Meter, first: datetime, last: datetime) -> tuple[datetime, datetime]:
-    first, last = first - reach(meter.grid, meter.kind), last + reach(meter.grid, meter.kind)
-    before = read_series(db, samples, meter.key, stop=first, limit=NEIGHBOURS, newest=True).index
-    after = read_series(db, samples, meter.key, start=last, limit=NEIGHBOURS).index
-    return min([first, *before[:1]]), max([last, *after[-1:]])
-
-
-def _derive_again(db: Connection, meter: Meter, change: Change) -> tuple[pd.DataFrame, list[datetime]]:
-    """The readings that these samples can have affected, and the times of those that no longer exist."""
-    first, last = _widened(db, meter, change.first, change.last)
-    start, stop = _widened(db, meter, *_widened(db, meter, first, last))
-    around = read_series(db, samples, meter.key, start, stop + TICK)
-    fresh = onto_grid(around.value, meter.grid, meter.kind, meter.stamp, around.estimated.to_numpy())[first:last]
-    gone = list(read_series(db, readings, meter.key, first, last + TICK).index.difference(fresh.index).to_pydatetime())
-    if gone:
-        db.execute(delete(readings).where(readings.c.meter == meter.key, readings.c.time.in_(gone)))
+def _derive_again(
+    db: Connection, meter: Meter, first: datetime, last: datetime
+) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
+    """The readings that the samples from `first` to `last` bear on. Those that no longer exist are deleted."""
+    own = samples.c.meter == meter.key
+    previous = select(func.max(samples.c.time)).where(own, samples.c.time < first).scalar_subquery()
+    following = select(func.min(samples.c.time)).where(own, samples.c.time > last).scalar_subquery()
+    first, last = db.execute(select(func.coalesce(previous, first), func.coalesce(following, last))).one()
+    margin = reach(meter.grid, meter.kind)
+    start, stop = first - 2 * margin, last + 2 * margin
+    around = pd.concat(
+        [
+            read_series(db, samples, meter.key, stop=start, limit=3 * NEIGHBOURS, newest=True),
+            read_series(db, samples, meter.key, start, stop),
+            read_series(db, samples, meter.key, start=stop, limit=3 * NEIGHBOURS),
+        ]
+    )
+    # Only the inner part is certain; the rest was loaded to make it so. With no more samples there is no bound.
+    low = around.index.searchsorted(first - margin) - NEIGHBOURS
+    high = around.index.searchsorted(last + margin) + NEIGHBOURS
+    since, until = around.index[low] if low >= 0 else None, around.index[high] if high < len(around) else None
+    fresh = derive(meter, around)[since:until]
+    gone = read_series(db, readings, meter.key, since, until and until + TICK).index.difference(fresh.index)
+    delete_series(db, readings, meter.key, gone)
     return fresh, gone

@@ -1,0 +1,83 @@
+"""However samples arrive, the readings are those that deriving them all at once gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from app.db.series import read_series
+from app.meters.catalog import get_meter
+from app.readings.store import derive, remove_samples, store_readings
+from app.readings.tables import readings
+from tests.rig import SCHOOL, at, meter_entry
+
+START = pd.Timestamp(at("2024-10-25 00:00"))
+
+
+def troubled_register(random, count):
+    totals = 40_000 + random.integers(1, 30, count).cumsum().astype(float)
+    for trouble in ("dip", "long dip", "peak", "reset", "swap", "stale", "dip", "reset"):
+        here = random.integers(5, count - 5)
+        match trouble:
+            case "dip" | "long dip":
+                totals[here : here + (1 if trouble == "dip" else 70)] = 0
+            case "peak":
+                totals[here] += 1e6
+            case "reset":
+                totals[here:] = (totals[here:] - totals[here] + 7).clip(0)
+            case "swap":
+                totals[here:] += 900_000
+            case "stale":
+                totals[here : here + 9] = totals[here]
+    return totals
+
+
+def simulated(style, kind, seed, count=1_500):
+    random = np.random.default_rng(seed)
+    seconds = {
+        "on the grid": np.arange(count) * 900,
+        "finer": np.arange(count) * 300 + random.integers(-4, 5, count),
+        "coarser": np.arange(count) * 3600 + 420,
+        "irregular": random.integers(1, 1500, count).cumsum(),
+        "leaves the grid": np.arange(count) * 900 + 200 * (np.arange(count) > count / 2),
+    }[style]
+    values = troubled_register(random, count) if kind == "counter" else random.random(count) * 50
+    kept = random.random(count) > 0.03
+    kept[700:760] = False
+    return pd.Series(values, START + pd.to_timedelta(seconds, unit="s"))[kept]
+
+
+@pytest.mark.parametrize(("kind", "stamp"), [("counter", "end"), ("energy", "end"), ("power", "start")])
+def test_pieces_in_any_order_give_the_same_readings_and_can_be_taken_back(rig, kind, stamp):
+    styles = ["on the grid", "finer", "coarser", "irregular", "leaves the grid"]
+    unit, more = "kW" if kind == "power" else "kWh", f'stamp = "{stamp}"\nfactor = 0.4'
+    rig.configure(SCHOOL + "".join(meter_entry(f"m{n}", "15min", kind, unit, more) for n in range(len(styles))))
+    for seed, style in enumerate(styles):
+        values, random = simulated(style, kind, seed), np.random.default_rng(seed)
+        cuts = np.unique([0, *random.integers(1, len(values), 7), len(values) - 1, len(values)])
+        pieces = [values.iloc[cuts[n] : cuts[n + 1]] for n in random.permutation(len(cuts) - 1)]
+        with rig.engine.begin() as db:
+            meter = get_meter(db, f"m{seed}")
+            for piece in pieces:
+                store_readings(db, [(meter, piece)], rig.now)
+            assert store_readings(db, [(meter, values)], rig.now) == {}
+            for left in (values, values.drop(pieces[0].index)):
+                remove_samples(db, meter, values.index.difference(left.index), rig.now)
+                expected = derive(meter, (left * 0.4).to_frame("value").assign(estimated=False))
+                assert len(expected) > 100
+                pd.testing.assert_frame_equal(read_series(db, readings, meter.key), expected, obj=style)
+
+
+def test_a_pulse_counter_rolls_over_before_its_factor(rig):
+    rig.configure(SCHOOL + meter_entry(kind="counter", unit="kWh", more="factor = 0.03"))
+    rig.push("main", pd.Series([64_900, 65_200, 65_500, 264, 564], pd.date_range(START, periods=5, freq="h")))
+    assert list(rig.frame("/meters/main/readings", **{"from": "2024-01-01"}).value) == pytest.approx([9] * 4)
+
+
+def test_only_a_later_total_tells_a_glitch_from_a_reset(rig):
+    rig.configure(SCHOOL + meter_entry(kind="counter", unit="kWh"))
+    totals = pd.Series([500, 510, 520, 8, 540], pd.date_range(START, periods=5, freq="h"))
+    rig.push("main", totals[:4])
+    assert list(rig.frame("/meters/main/readings", **{"from": "2024-01-01"}).value) == [10, 10, 8]
+    rig.push("main", totals[4:])
+    found = rig.frame("/meters/main/readings", **{"from": "2024-01-01"})
+    assert (list(found.value), list(found.estimated)) == ([10] * 4, [False, False, True, True])
