@@ -1,6 +1,6 @@
 """What a file turned out to hold."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -59,6 +59,22 @@ class Channel:
     on_change: bool = False
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)
+    joined: list[str] = field(default_factory=list)
+    """The other names under which the file has this series."""
+
+    def only(self, which: np.ndarray | slice, reason: str) -> "Channel":
+        """The other values count as skipped for this reason."""
+        skipped = self.skipped + Skipped()
+        skipped.add(reason, np.delete(self.lines, which))
+        return replace(
+            self,
+            times=self.times[which],
+            values=self.values[which],
+            estimated=self.estimated[which],
+            lines=self.lines[which],
+            lengths=None if self.lengths is None else self.lengths[which],
+            skipped=skipped,
+        )
 
     def series(self) -> pd.Series:
         return pd.Series(self.values, from_microseconds(self.times), name=self.name)

@@ -1,6 +1,7 @@
 """Which of a file's channels is the one that was asked for."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,23 +15,28 @@ from app.ingest.exports.guessing import keeps_rising
 from app.ingest.units import find_unit
 
 
-def named(export: Export, column: str) -> list[Channel]:
+def without_unit(name: str) -> str:
+    """`Gym (kWh)` and `gym_kwh` both give `gym`."""
+    plain = words.plain(re.sub(r"\s*[(\[][^()\[\]]*[)\]]\s*$", "", name))
+    rest, _, last = plain.rpartition(" ")
+    return rest if rest and words.unit_in(last) else plain
+
+
+def named(export: Export, column: str, required: bool = True) -> list[Channel]:
     """By its full name; or its header, point or sheet alone; or those without a unit; or some of its words."""
     wanted = words.plain(column)
-
-    def bare(text: str) -> str:
-        return words.plain(text.split("(")[0].split("[")[0])
-
     tests: list[Callable[[Channel], bool]] = [
         lambda channel: channel.name == column.strip(),
         lambda channel: column.strip() in channel.aliases,
         lambda channel: wanted in map(words.plain, (channel.name, *channel.aliases)),
-        lambda channel: wanted in map(bare, (channel.name, *channel.aliases)),
+        lambda channel: wanted in map(without_unit, (channel.name, *channel.aliases)),
         lambda channel: f" {wanted} " in f" {words.plain(channel.name)} ",
     ]
-    for test in tests if wanted else tests[:2]:
+    for test in tests[: 2 if not wanted else 5 if required else 4]:
         if found := [channel for channel in export.channels if test(channel)]:
             return found
+    if not required:
+        return []
     raise Invalid(f"the file has no column or point called {column!r}; it has {listing(export.channels)}")
 
 
@@ -51,13 +57,23 @@ def _could_be_meter(channel: Channel) -> bool:
 
 
 def choose(
-    export: Export, column: str | None, *, unit: str | None = None, kind: Kind | None = None, name: str | None = None
+    export: Export,
+    column: str | None,
+    *,
+    unit: str | None = None,
+    kind: Kind | None = None,
+    name: str | None = None,
+    for_signal: Sequence[str] = (),
 ) -> Channel:
-    """The channel called `column`; or, without one, the only one that suits a meter of this unit, kind and name."""
+    """The channel called `column`; or, without one, the only one that suits a meter of this unit, kind and name.
+
+    `for_signal` are a signal's id and role.
+    """
     channels = named(export, column) if column else export.channels
     if not any(len(channel.times) for channel in channels):
         raise Invalid(f"{listing(channels)} holds no usable value ({'; '.join(channels[0].skipped.sentences())})")
     wanted = find_unit(unit) if unit else None
+    names = {words.plain(text) for text in (name, *for_signal) if text}
 
     def alike(channel: Channel, *qualities: str) -> bool:
         found = find_unit(channel.unit) if channel.unit else None
@@ -65,8 +81,8 @@ def choose(
 
     preferences: list[Callable[[Channel], bool]] = [
         lambda channel: len(channel.times) > 0,
-        lambda channel: bool(name) and words.plain(name or "") in map(words.plain, channel.aliases),
-        lambda channel: column is not None or _could_be_meter(channel),
+        lambda channel: bool(names & set(map(without_unit, channel.aliases))),
+        lambda channel: column is not None or _could_be_meter(channel) != bool(for_signal),
         lambda channel: not channel.unit or alike(channel, "measures"),
         lambda channel: not channel.unit or alike(channel, "measures", "is_rate"),
         lambda channel: kind is not None and keeps_rising(channel.values) == (kind == "counter"),
@@ -104,6 +120,7 @@ def as_one(channels: list[Channel]) -> Channel | None:
         estimated=joined("estimated")[first],
         lines=joined("lines")[first],
         lengths=lengths,
+        joined=[channel.name for channel in channels[1:]],
         skipped=sum((channel.skipped for channel in channels), Skipped()),
     )
     shared = len(every) - len(times)

@@ -42,15 +42,13 @@ class Samples:
 
 def for_meter(channel: Channel, target: Target, options: ReadOptions | None = None) -> Samples:
     options = options or ReadOptions()
-    notes, skipped = list(channel.notes), channel.skipped + Skipped()
-    wanted = parse_unit(target.unit)
-    unit, kind = _unit_and_kind(channel, target, options, notes)
     # Where nothing else is below zero, a recurring -1 is a logger's way of saying that it has no value.
     minus_one = channel.values == -1
-    kept = ~minus_one if 1 < minus_one.sum() == (channel.values < 0).sum() < len(minus_one) else slice(None)
-    skipped.add("an error code", channel.lines[minus_one] if isinstance(kept, np.ndarray) else channel.lines[:0])
-    times, values, estimated = channel.times[kept], channel.values[kept], channel.estimated[kept]
-    lengths = None if channel.lengths is None else channel.lengths[kept]
+    if 1 < minus_one.sum() == (channel.values < 0).sum() < len(minus_one):
+        channel = channel.only(~minus_one, "an error code")
+    notes, skipped, wanted = list(channel.notes), channel.skipped, parse_unit(target.unit)
+    unit, kind = _unit_and_kind(channel, target, options, notes)
+    times, values, estimated, lengths = channel.times, channel.values, channel.estimated, channel.lengths
     if unit.size != wanted.size:
         values = values * (unit.size / wanted.size)
     if unit.name != wanted.name:

@@ -2,37 +2,28 @@
 
 from dataclasses import dataclass
 from typing import Literal
-from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field
 
 from app.analysis.grid import Kind, Stamp
-from app.errors import Invalid, TooLarge
+from app.errors import TooLarge
+from app.fields import Name, Strict, Timezone
 
 MEGABYTE = 1_000_000
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(Strict):
     """Each is needed only where the file does not make it plain, and overrides what the file says."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    timezone: str | None = Field(None, description="Of times without an offset, if not the site's")
+    timezone: Timezone | None = Field(None, description="Of times without an offset, if not the site's")
     dayfirst: bool | None = Field(None, description="Whether 03/04 is the 3rd of April")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark")
-    sheet: str | None = Field(None, description="The sheet of a workbook, or the file in a zip archive")
-    time_column: str | None = Field(None, description="The column that holds the times")
+    sheet: Name | None = Field(None, description="The sheet of a workbook, or the file in a zip archive")
+    time_column: Name | None = Field(None, description="The column that holds the times")
     stamp: Stamp | None = Field(None, description="Whether the file's times start or end their intervals")
-    unit: str | None = Field(None, description="The unit of the file's values")
+    unit: Name | None = Field(None, description="The unit of the file's values")
     kind: Kind | None = Field(None, description="What the file's values are, if not what the meter reports")
     on_change: bool | None = Field(None, description="Whether power is logged only when it changes")
-
-    @field_validator("timezone")
-    @classmethod
-    def _known(cls, name: str | None) -> str | None:
-        if name is not None and name not in available_timezones():
-            raise Invalid(f"{name[:60]!r} is not a time zone; use a name like America/New_York or UTC")
-        return name
 
 
 @dataclass(frozen=True)

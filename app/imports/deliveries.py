@@ -1,0 +1,98 @@
+"""Files that a source finds. Each is imported once, and again when it changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import pandas as pd
+from sqlalchemy import Connection, select, text
+
+from app.errors import Conflict, Invalid, TooLarge
+from app.imports.importing import owners_of, run_import
+from app.imports.planning import Owner, plan
+from app.imports.request import Delivery
+from app.imports.schemas import Report
+from app.imports.tables import imports
+from app.ingest.exports.reader import read_export
+from app.meters.definition import Meter
+from app.service import Service
+from app.sources.source import Batch, Unreadable
+
+REFUSED = "a file was refused"
+
+_DEFINITIONS = text("""
+    SELECT md5(concat(
+        (SELECT string_agg(concat_ws(' ', key, name, kind, unit, interval, retired), ',' ORDER BY key)
+         FROM meters WHERE site = :site),
+        (SELECT string_agg(concat_ws(' ', key, name, unit), ',' ORDER BY key) FROM signals WHERE site = :site),
+        (SELECT timezone FROM sites WHERE id = :site)
+    ))
+""")
+
+
+@dataclass
+class Outcome:
+    rows: int = 0
+    changed: int = 0
+    rejected: dict[str, int] = field(default_factory=dict)
+    examples: list[str] = field(default_factory=list)
+
+
+def import_delivery(service: Service, source: str, delivery: Delivery) -> Outcome:
+    """A file that is refused does not hold up the others. One that was undone stays undone until it changes."""
+    this_file = (imports.c.source == source) & (imports.c.filename == delivery.filename)
+    with service.engine.connect() as db:
+        past = db.execute(select(imports).where(this_file).order_by(imports.c.id.desc()).limit(1)).first()
+        leave_out: set[str] = set()
+        if past and past.version == delivery.version and past.status in ("stored", "undone", "refused"):
+            # What could not be used may be usable now that the site's meters are different.
+            incomplete = past.status == "refused" or (past.status == "stored" and past.report["unused"])
+            if not incomplete or past.definitions == _definitions(db, past.site):
+                return _refused(delivery, past.error) if past.status == "refused" else Outcome()
+            done = select(imports.c.report).where(this_file, imports.c.version == past.version)
+            leave_out = {series["id"] for report in db.scalars(done) if report for series in report["series"]}
+        definitions = _definitions(db, owners_of(db, delivery.to)[0])
+    try:
+        stored = run_import(service, delivery, source, source=source, definitions=definitions, leave_out=leave_out)
+    except (Invalid, TooLarge, Conflict) as error:
+        return _refused(delivery, str(error))
+    return Outcome(stored.rows, stored.new + stored.replaced, *_left_out(delivery, stored))
+
+
+def _definitions(db: Connection, site: str) -> str:
+    return str(db.scalar(_DEFINITIONS, {"site": site}))
+
+
+def _refused(delivery: Delivery, why: str) -> Outcome:
+    return Outcome(rejected={REFUSED: 1}, examples=[f"{delivery.filename}: {why}"])
+
+
+def _left_out(delivery: Delivery, report: Report) -> tuple[dict[str, int], list[str]]:
+    counts: dict[str, int] = {}
+    examples = []
+    for omission in (*report.skipped, *(omission for series in report.series for omission in series.skipped)):
+        counts[omission.reason] = counts.get(omission.reason, 0) + omission.count
+        examples.append(f"{delivery.filename}, line {omission.lines[0]}: {omission.reason}")
+    return counts, examples[:5]
+
+
+def as_rows(delivery: Delivery, known: Mapping[str, Owner], now: datetime) -> Batch:
+    """For a trial: the file's values as any other source would give them."""
+    to = delivery.to
+    active = [owner for owner in known.values() if not (isinstance(owner, Meter) and owner.retired)]
+    owners = [owner for owner in active if (owner.id == to.series if to.series else owner.site == to.site)]
+    if not owners:
+        raise Unreadable(f"there is no meter or signal {repr(to.series) if to.series else f'at the site {to.site!r}'}")
+    try:
+        with delivery.open() as file:
+            parts, report = plan(read_export(file, owners[0].timezone, delivery.options), delivery, owners, now)
+        if not parts:
+            names = ", ".join(repr(series.column) for series in report.unused[:10])
+            raise Invalid(f"none of {names} has the id or name of a meter or signal; map them under `series`")
+    except (Invalid, TooLarge) as error:
+        raise Unreadable(f"{delivery.filename}: {error}") from None
+    frames = [
+        (part.samples["value"] / getattr(part.owner, "factor", 1)).reset_index().assign(series=part.owner.id)
+        for part in parts
+    ]
+    return Batch(pd.concat(frames, ignore_index=True), *_left_out(delivery, report))
