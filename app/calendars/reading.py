@@ -16,6 +16,14 @@ from app.ingest.calendar_signal import afternoons, as_signal, mentions
 
 PAST = timedelta(days=3 * 366)
 AHEAD = timedelta(days=5 * 366)
+SHORTEST_CLOSURE = timedelta(hours=3)
+CLOSURE_WORDS = ("closed", "closure", "shutdown", "no school", "no classes", "no students", "snow day")
+ACTIVITY_WORDS = (
+    "first day", "last day", "resume", "resumes", "reopen", "reopens", "return", "returns", "back to school",
+    "term begins", "term starts", "term ends", "classes begin", "open house", "open day", "picture day", "sports day",
+    "concert", "game", "vs", "tournament", "practice", "rehearsal", "meeting", "exam", "exams", "testing", "trip",
+    "dance", "prom", "fair", "graduation", "report cards",
+)  # fmt: skip
 
 Phrases = Annotated[list[Annotated[str, StringConstraints(pattern=r"\w", max_length=100)]], Field(max_length=100)]
 
@@ -29,13 +37,22 @@ def _readable(hours: dict[str, str]) -> dict[str, str]:
 Hours = Annotated[dict[str, Annotated[str, StringConstraints(max_length=200)]], AfterValidator(_readable)]
 
 
+def _may_close(event: Event) -> bool:
+    """A school's one calendar also holds its concerts and its first day of term, on which it is anything but closed."""
+    if mentions(event.title, CLOSURE_WORDS):
+        return True
+    return event.end - event.start >= SHORTEST_CLOSURE and not mentions(event.title, ACTIVITY_WORDS)
+
+
 class Selection(BaseModel):
     """Which of a calendar's events count, and as what."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     role: Literal["closed", "schedule"] = Field("closed", description="Whether an event closes the site or opens it")
-    match: Phrases = Field([], description="Only events with one of these in their title; without any, all")
+    match: Phrases = Field(
+        [], description="Only events with one of these in their title; without any, all that may be closures"
+    )
     ignore: Phrases = Field([], description="No event with one of these in its title")
     half_days: Phrases = Field(
         ["half day", "early release", "early dismissal"],
@@ -50,7 +67,7 @@ class Selection(BaseModel):
                 continue
             if half:
                 chosen += afternoons(event, timezone)
-            elif not self.match or mentions(event.title, self.match):
+            elif mentions(event.title, self.match) if self.match else self.role == "schedule" or _may_close(event):
                 chosen.append(event)
         return chosen
 

@@ -1,5 +1,6 @@
 """The events of an iCalendar file, with every repetition spelled out."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -44,13 +45,17 @@ def _parse(content: bytes) -> list[Any]:
     if len(content) > CALENDAR_BYTES:
         raise TooLarge(f"a calendar may have up to {CALENDAR_BYTES / 1e6:g} MB")
     text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "").strip()
+    if not text:
+        raise Invalid("the calendar is empty")
     if not text[:15].upper().startswith("BEGIN:VCALENDAR"):
         raise Invalid("this is not an iCalendar file, which begins with BEGIN:VCALENDAR; is it a web page about one?")
     if "END:VCALENDAR" not in text[-100:].upper():
         raise Invalid("the calendar is cut short: it does not end with END:VCALENDAR")
+    # A space at a line's end is a slip of the hand, unless the line goes on in the next.
+    text = "\n".join(line.rstrip() for line in re.sub(r"\n[ \t]", "", "\n".join(text.splitlines())).split("\n"))
     try:
         # As bytes, since the library would try a string as a path.
-        calendars = icalendar.Calendar.from_ical("\n".join(text.splitlines()).encode(), multiple=True)
+        calendars = icalendar.Calendar.from_ical(text.encode(), multiple=True)
         events = [event for calendar in calendars for event in calendar.walk("VEVENT")]
     except RecursionError:
         raise Invalid("the calendar's components are nested too deeply") from None

@@ -139,7 +139,7 @@ def _calendar_lines(source: CalendarSource, now: datetime) -> Iterator[str]:
 
 
 def _values(values: pd.Series, timezone: str) -> list[str]:
-    return [f"  {_local(time, timezone)}  {value:.10g}" for time, value in values.items()]
+    return [f"  {_local(time, timezone)}  {round(value, 4):.12g}" for time, value in values.items()]
 
 
 def _local(time: datetime, timezone: str) -> str:

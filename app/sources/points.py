@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from statistics import fmean
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
@@ -43,8 +43,6 @@ class DevicePoint(Point):
 class PolledSource(Source):
     """Devices that know only their present values. Each pull takes one sample of every point."""
 
-    keeps_history: ClassVar[bool] = False
-
     every: Duration = Field(timedelta(minutes=1), ge=timedelta(seconds=1))
     timeout: Duration = Field(timedelta(seconds=6), ge=timedelta(seconds=1))
     points: Sequence[DevicePoint]
@@ -62,6 +60,10 @@ class PolledSource(Source):
         if unfed := sorted(self.combine.keys() - counts.keys()):
             raise Invalid(f"combine names {unfed[0]!r}, which no point feeds")
         return self
+
+    @property
+    def keeps_history(self) -> bool:
+        return False
 
     @abstractmethod
     def read(self) -> list[object]:

@@ -5,7 +5,7 @@ import json
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,6 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.db.series import in_order
 from app.fields import EARLIEST
-from app.jobs.attempts import FIRST_BACKOFF
 from app.jobs.tables import jobs
 from app.meters.catalog import meters_by_id
 from app.meters.definition import Meter
@@ -139,5 +138,6 @@ def _save_state(
 
 def _report_success(db: Connection, name: str, now: datetime) -> None:
     """A pull that listens ends only after a long while, and has succeeded for as long as it hears its peer."""
-    well = {"succeeded_at": now, "finished_at": now, "attempts": 0, "retry_at": jobs.c.started_at + FIRST_BACKOFF}
-    db.execute(update(jobs).where(jobs.c.name == "pull", jobs.c.key == name).values(well))
+    well = dict.fromkeys(("started_at", "succeeded_at", "finished_at"), now)
+    well |= {"retry_at": now + timedelta(seconds=2 * REPORT_SECONDS)}  # if it is cut off, as though it had just begun
+    db.execute(update(jobs).where(jobs.c.name == "pull", jobs.c.key == name).values(attempts=0, **well))

@@ -65,10 +65,13 @@ class Source(BaseModel):
     reread: Duration = timedelta(days=2)
     """How far behind the newest row a later pull starts, because rows arrive late and get corrected."""
 
-    keeps_history: ClassVar[bool] = True
-    """Where it does not, what is missed is lost, so a failed pull is soon tried again."""
     listens: ClassVar[bool] = False
     """Whether `fetch` waits for rows for a long while, and may be left after any batch."""
+
+    @property
+    def keeps_history(self) -> bool:
+        """Where it does not, what is missed is lost, so a failed pull is soon tried again."""
+        return not self.listens
 
     def secrets(self) -> list[str]:
         """What must be blanked from any text about this source."""

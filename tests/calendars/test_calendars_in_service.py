@@ -88,6 +88,13 @@ def test_an_upload_reports_what_counted_and_replaces_the_last(rig):
     assert closed(rig) == {}
 
 
+def test_without_match_a_schools_activities_do_not_close_it(rig):
+    rig.configure(SCHOOL)
+    days = [f"SUMMARY:{title} | DTSTART:20250303" for title in ("Easter", "Spring concert", "Exams (no classes)")]
+    evening = "SUMMARY:PTA | DTSTART:20250303T190000 | DURATION:PT2H"
+    assert set(rig.ok(upload(rig, TERM, evening, *days))["events"]) == {"Easter", "Exams (no classes)"}
+
+
 def test_a_calendar_as_a_schedule(rig):
     rig.configure(SCHOOL)
     rig.ok(upload(rig, "DTSTART:20250106T180000 | DTEND:20250106T210000 | RRULE:FREQ=WEEKLY", role="schedule"))

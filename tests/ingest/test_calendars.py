@@ -75,7 +75,7 @@ def test_events_that_share_a_uid_all_count_unless_one_is_a_later_version():
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\r\n", "\n", "\r"])
 def test_a_file_as_people_save_it(encoding, newline):
-    text = "\r\n" + calendar("DTSTART:20260105 | SUMMARY:École fer\n mée").decode() + "\r\n\r\n"
+    text = "\r\n" + calendar("DTSTART:20260105  | SUMMARY:École fer\n mée").decode() + "\r\n\r\n"
     assert [event.title for event in read(text.replace("\r\n", newline).encode(encoding))] == ["École fermée"]
 
 
@@ -83,7 +83,7 @@ def test_a_file_as_people_save_it(encoding, newline):
     ("content", "message"),
     [
         (b"<html>Sign in</html>", "not an iCalendar file"),
-        (b"", "not an iCalendar file"),
+        (b"", "is empty"),
         (calendar("DTSTART:20260105")[:-20], "cut short"),
         (calendar("SUMMARY:Snow | DTSTART:20261305"), "'Snow' has a bad DTSTART"),
         (calendar("SUMMARY:Snow"), "'Snow' needs one DTSTART"),

@@ -60,23 +60,27 @@ class HttpSource(Source):
             raise Invalid("a header may hold only ASCII characters")
         return self
 
+    @property
+    def keeps_history(self) -> bool:
+        return self._mentions("{since") or any(
+            point.time and {"*", "$1", "$2"} & {*point.time} for point in self.points
+        )
+
     def secrets(self) -> list[str]:
         plain = {name for name in self.headers if name.lower() in ("accept", "content-type", "user-agent")}
         asked = str(httpx.URL("http://host", params=self.params))
         return credentials_in([self.model_dump(exclude={"headers": plain}), asked])
 
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
-        ranged = self._mentions("{since")
         rows = self._rows(since or now - self.history, now.replace(microsecond=0))
-        present = not ranged and not any("*" in (point.time or ()) for point in self.points)
-        return batches(rows, self.timezone, self.series, live_at=now if present else None)
+        return batches(rows, self.timezone, self.series, live_at=None if self.keeps_history else now)
 
     def _mentions(self, placeholder: str) -> bool:
         return any(placeholder in str(text) for text in (self.url.get_secret_value(), *self.params.values()))
 
     def _rows(self, since: datetime, now: datetime) -> Iterator[Row]:
-        # From a midnight, so that a service which averages never replaces a whole interval with a part of it.
-        start = since.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        # From a full hour, so that a service which averages never replaces a whole interval with a part of it.
+        start = since.astimezone(UTC).replace(minute=0, second=0, microsecond=0)
         step = self.window if self._mentions("{until") and self._mentions("{since") else timedelta.max
         headers = {name: value.get_secret_value() for name, value in self.headers.items()}
         unmatched = set(range(len(self.points)))

@@ -38,7 +38,6 @@ class MqttPoint(JsonPoint):
 
 
 class MqttSource(Source):
-    keeps_history: ClassVar[bool] = False
     listens: ClassVar[bool] = True
 
     type: Literal["mqtt"]

@@ -61,7 +61,7 @@ def test_a_page_parameter_that_is_ignored_is_an_error_and_no_endless_pull():
         pull(url, paging={"parameter": "page"})
 
 
-def test_history_is_asked_for_in_windows_that_start_at_midnight():
+def test_history_is_asked_for_in_windows_that_start_on_the_hour():
     asked = []
 
     def answer(path, query, headers):
@@ -69,8 +69,8 @@ def test_history_is_asked_for_in_windows_that_start_at_midnight():
         return {"data": []}
 
     with web_server(answer) as url:
-        assert pull(url + "/{since}", NOW - timedelta(days=8), params={"to": "{until_seconds}"}) == ([], {})
-    assert asked == [("/2025-12-28T00:00:00Z", "1767484800"), ("/2026-01-04T00:00:00Z", "1767614400")]
+        assert pull(url + "/{since}", NOW - timedelta(days=8, minutes=1), params={"to": "{until_seconds}"}) == ([], {})
+    assert asked == [("/2025-12-28T11:00:00Z", "1767524400"), ("/2026-01-04T11:00:00Z", "1767614400")]
 
 
 def test_a_path_that_leads_nowhere_is_shown_with_what_came():

@@ -17,9 +17,9 @@ HOLDING = [0x42F6, 0xE979, 0xE979, 0x42F6, 0xF642, 0x79E9, 0x79E9, 0xF642, 0xFFF
 
 
 @asynccontextmanager
-async def meter(port):
+async def meter(port, holding=HOLDING):
     bits = [[SimData(0, values=values * 8, datatype=DataType.BITS)] for values in ([False, True], [True, False])]
-    words = [[SimData(0, values=values, datatype=DataType.REGISTERS)] for values in (HOLDING, [1234])]
+    words = [[SimData(0, values=values, datatype=DataType.REGISTERS)] for values in (holding, [1234])]
     server = ModbusTcpServer(SimDevice(id=7, simdata=(*bits, *words)), address=(LOOPBACK, port))
     await server.serve_forever(background=True)
     yield
