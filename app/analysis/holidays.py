@@ -41,3 +41,10 @@ def weekend(country: str | None, year: int) -> frozenset[int]:
 def _year(country: str, year: int) -> holidays.HolidayBase:
     code, _, region = country.partition("-")
     return holidays.country_holidays(code, subdiv=region or None, years=year, expand=False)
+
+
+@lru_cache(maxsize=4096)
+def year_before(country: str, holiday: date) -> date | None:
+    """When the same holiday fell in the year before, which for Easter can be weeks from the same date."""
+    name = _year(country, holiday.year)[holiday]
+    return min((day for day, called in _year(country, holiday.year - 1).items() if called == name), default=None)

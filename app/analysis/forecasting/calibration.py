@@ -1,11 +1,12 @@
 """Every past forecast is a test that time has marked. Each quantile is stretched by how its forerunners fared."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 from scipy.special import ndtri
 
+from app.analysis.forecasting.days import unsettled
 from app.analysis.forecasting.forecast import LEVELS, DayForecast
 from app.analysis.grid import microseconds
 from app.analysis.history import History, within
@@ -22,7 +23,8 @@ def stretches(past: Sequence[DayForecast], history: History, day: date) -> np.nd
     if not past:
         return factors
     readings = history.readings.iloc[history.readings.index.searchsorted(past[0].times[0]) :]
-    readings = readings[~within(readings.index, [*history.untrusted, *history.unsettled])]
+    changing = [(start, start + timedelta(days=7)) for start in history.new_normals]
+    readings = readings[~within(readings.index, [*history.untrusted, *unsettled(history), *changing])]
     if readings.empty:
         return factors
     known, times = microseconds(readings.index), np.concatenate([microseconds(each.times) for each in past])
@@ -44,9 +46,11 @@ def stretches(past: Sequence[DayForecast], history: History, day: date) -> np.nd
     return factors
 
 
-def stretched(raw: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    centre = raw[:, [MEDIAN]].astype(float)
-    return np.sort(centre + (raw - centre) * factors, axis=1)
+def stretched(raw: np.ndarray, factors: np.ndarray, size: float) -> np.ndarray:
+    """`size` is that of a typical reading. Even a meter that never varies gets a sliver of room."""
+    centre, least = raw[:, [MEDIAN]].astype(float), 0.0005 * size * ndtri(LEVELS)
+    reach = np.sign(least) * np.maximum(np.abs(raw - centre) * factors, np.abs(least))
+    return np.sort(centre + reach, axis=1).round(8) + 0.0
 
 
 def band(quantiles: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 from app.analysis.forecasting import calibration, models
 from app.analysis.forecasting.days import Days, lay_out
 from app.analysis.forecasting.forecast import LEVELS, DayForecast, Run
+from app.analysis.forecasting.normals import restated
 from app.analysis.forecasting.settings import TRAINING_SPAN, ForecastSettings
 from app.analysis.grid import DAY, Grid, microseconds
 from app.analysis.history import History, within
@@ -53,10 +54,10 @@ class Forecaster:
         history = history.as_of(history.grid.midnight(day))
         if reason := waiting_for(history, day, self.settings):
             raise Conflict(reason)
-        days = lay_out(history, day)
+        days = restated(lay_out(history, day), history.new_normals)
         if self._model is None or day - self._fitted_on >= self.refit_every:
             self._fit(days, day)
-        raw = self._model.predict(days).reshape(self.settings.days_ahead, days.slots, len(LEVELS))
+        raw = self._predict(days).reshape(self.settings.days_ahead, days.slots, len(LEVELS))
         oldest = day - self.settings.calibration_window
         self._past = {key: self._past[key] for key in sorted(self._past) if key[0] >= oldest}
         forecasts = tuple(self._issue(history, days, day, lead, table) for lead, table in enumerate(raw))
@@ -67,23 +68,34 @@ class Forecaster:
         self._model, self._fitted_on = models.find(self.settings.model)(self.settings), day
         self._model.fit(days)
         groups: Counter[str] = Counter()
-        for name, share in self._model.importances().items():
+        for name, share in self._model.importances.items():
             groups[name.partition("/")[0]] += share
         self._details = {
             "model": self.settings.model,
             "fitted_on": day.isoformat(),
-            "first_day": days.date(days.readings.day[0]).isoformat(),
-            "last_day": days.date(days.readings.day[-1]).isoformat(),
+            "first_day": days.day(days.readings.day[0]).isoformat(),
+            "last_day": days.day(days.readings.day[-1]).isoformat(),
             "readings": len(days.readings.value),
-            "importances": {name: round(float(share), 4) for name, share in groups.most_common()},
+            "importances": {
+                name: round(float(share / (groups.total() or 1)), 4) for name, share in groups.most_common()
+            },
         }
+
+    def _predict(self, days: Days) -> np.ndarray:
+        """The middle may follow an open incident, but the band is never wider than it would be without it."""
+        raw = self._model.predict(days)
+        if days.settled[-self.settings.input.days :].all() or np.isnan((calm := days.only_settled()).load).all():
+            return raw
+        middle, without = raw[:, [calibration.MEDIAN]], self._model.predict(calm)
+        reach = without - without[:, [calibration.MEDIAN]]
+        return middle + (raw - middle).clip(reach.clip(max=0), reach.clip(min=0))
 
     def _issue(self, history: History, days: Days, day: date, lead: int, table: np.ndarray) -> DayForecast:
         times = history.grid.day(day + lead * DAY)
         raw = table[days.grid.slots(times)].astype("float32")
         marked = [each for each in self._past.values() if each.lead == lead and each.day < day]
-        quantiles = calibration.stretched(raw, calibration.stretches(marked, history, day))
-        if days.readings.value.min() >= 0:
+        quantiles = calibration.stretched(raw, calibration.stretches(marked, history, day), days.size)
+        if days.never_negative:
             quantiles = quantiles.clip(0)
         lower, upper = calibration.band(quantiles, self.settings.band)
         of_record = lead == self.settings.record_lead

@@ -1,0 +1,70 @@
+"""What is usual for a day, and how far readings have lately strayed from that."""
+
+from functools import cached_property
+
+import numpy as np
+
+from app.analysis.forecasting.days import Days
+from app.analysis.forecasting.past import Past, stack
+from app.analysis.forecasting.tables import day_mean, filled, median, smooth
+from app.analysis.forecasting.weather import temperature
+
+WEEKDAY_SHARE = 0.7
+"""Of the difference between a weekday's mean and that of all days of its kind; the rest is taken for chance."""
+
+
+class Profiles:
+    """Recent profiles for some target days, of a load from which the weather's part has been taken."""
+
+    def __init__(self, past: Past, load: np.ndarray, window: int) -> None:
+        self.past, self.load, self.window = past, load, window
+        self.half_life = window / 3.5
+        self.slow = past.mean(load, past.fading(window, past.same_kind))
+        self.own_weekday = WEEKDAY_SHARE * filled(past.mean(load, past.fading(window, past.same_weekday)) - self.slow)
+        usual = past.mean(load, past.fading(self.half_life, past.same_kind)) + self.own_weekday
+        self.usual = filled(usual, filled(day_mean(usual)))
+
+
+class Record:
+    """Every day so far against what was usual for it, as that was known `lead` days before."""
+
+    def __init__(self, days: Days, weather: np.ndarray, window: int, lead: int) -> None:
+        every = np.arange(days.today)
+        self.days, self.weather, self.window = days, weather, window
+        self.load = days.load - weather[: days.today]
+        self.profiles = Profiles(Past(days, every, every - lead), self.load, window)
+        self.error = np.where(self.profiles.past.known.any(axis=1)[:, None], self.load - self.profiles.usual, np.nan)
+        self.miss = np.where(days.settled, np.abs(self.error), np.nan)
+        self.levelled = self.load - self.profiles.own_weekday
+        """Without what sets each weekday apart, so that any two days of a kind can be compared."""
+
+    def scale(self, past: Past) -> np.ndarray:
+        """The error to be expected at each time of such a day; never zero."""
+        typical = past.mean(self.miss, past.fading(self.window / 2, past.same_kind))
+        typical = filled(typical, filled(day_mean(typical), 0.1 * self.days.size))
+        scale = 0.8 * smooth(typical, 0.7) + 0.2 * day_mean(typical) + 0.002 * self.days.size
+        return scale * (1 + past.unseen / 7) ** 0.3
+
+    def calm_scale(self, past: Past) -> np.ndarray:
+        """Likewise, but unmoved by an upset of up to two weeks."""
+        return smooth(median(stack(self.miss, past.latest(28))), 1) + 0.004 * self.days.size
+
+    def of_kind(self, past: Past, off: bool, half_life: float) -> np.ndarray:
+        """The profile of working days, or of days off, whichever kind the targets are."""
+        return past.mean(self.levelled, past.fading(half_life, self.days.calendar.off[: self.days.today] == off))
+
+    @cached_property
+    def openness(self) -> np.ndarray:
+        """A column that places each day between a day off, 0, and a working day, 1."""
+        work, rest = (self.of_kind(self.profiles.past, off, self.profiles.half_life) for off in (False, True))
+        shape = work - rest - 0.7 * day_mean(work - rest)
+        whole = day_mean((work - rest) * shape)
+        return (day_mean((self.load - rest) * shape) / np.where(whole > 0, whole, np.nan)).clip(0, 1.1)
+
+    @cached_property
+    def against_temperature(self) -> tuple[np.ndarray, np.ndarray]:
+        """How much warmer each slot was than on the days before, and its error with the outliers cut down."""
+        past, air = self.profiles.past, temperature(self.days)
+        warmer = smooth(air[: self.days.today] - past.mean(air, past.fading(self.profiles.half_life)), 2)
+        limit = 3 * self.scale(past)
+        return warmer, self.error.clip(-limit, limit)
