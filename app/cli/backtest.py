@@ -1,13 +1,18 @@
 """`meterwatch backtest`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from app.offline.options import FileOptions, From, Out, To, parse_day, reads_file
+from app.analysis.aggregation.settings import Method, TotalSettings
+from app.analysis.detection.sensitivity import Sensitivity
+from app.errors import Invalid
+from app.offline.options import FileOptions, From, Out, RefitEvery, To, parse_day, parse_refit, reads_file
 
 commands = typer.Typer()
+FORECAST = "The forecast"
 
 
 @commands.command()
@@ -17,14 +22,36 @@ def backtest(
     out: Out = Path("backtest"),
     first: From = None,
     stop: To = None,
-    refit_every: Annotated[str, typer.Option(help="Longer only saves time, like 7d.")] = "1d",
-    model: Annotated[str, typer.Option(help="One of those that `compare` ranks.")] = "forest",
+    refit_every: RefitEvery = "1d",
+    sensitivity: Annotated[Sensitivity, typer.Option(help="How readily an incident opens.")] = "normal",
+    price: Annotated[
+        float | None, typer.Option(help="Per kWh, or whatever the meter adds up to; prices the incidents.")
+    ] = None,
+    total: Annotated[bool, typer.Option("--total", help="Also the bands of the columns' sum, in totals.csv.")] = False,
+    total_method: Annotated[Method, typer.Option(help="How the meters' errors are tied together.")] = "past-errors",
+    model: Annotated[
+        str | None, typer.Option(help="One that `compare` ranks.", show_default="forest", rich_help_panel=FORECAST)
+    ] = None,
+    band: Annotated[
+        float | None, typer.Option(help="The share that it should hold.", show_default="0.95", rich_help_panel=FORECAST)
+    ] = None,
+    input: Annotated[
+        str | None, typer.Option(help="The readings that set the level.", show_default="28d", rich_help_panel=FORECAST)
+    ] = None,
+    gap: Annotated[
+        str | None,
+        typer.Option(help="From a run to the day it is scored on.", show_default="1d", rich_help_panel=FORECAST),
+    ] = None,
 ) -> None:
     """Replay the service on an export, by default its last twelve weeks. Needs no server."""
-    from app.analysis.forecasting.settings import ForecastSettings
-    from app.durations import parse_duration
+    if price is not None and not 0 <= price < math.inf:
+        raise Invalid("--price: must be a number that is not negative")
+    period = parse_day(first, "--from"), parse_day(stop, "--to")
+    every = parse_refit(refit_every)
+
     from app.offline import backtest, inputs
 
-    settings = ForecastSettings(model=model)
-    period = parse_day(first, "--from"), parse_day(stop, "--to")
-    backtest.backtest(inputs.load(source), settings, *period, parse_duration(refit_every), out)
+    given = {"model": model, "band": band, "input": input, "gap": gap, "output": gap and "1d"}
+    changes = {name: value for name, value in given.items() if value is not None}
+    totals = TotalSettings(method=total_method) if total else None
+    backtest.backtest(inputs.load(source), backtest.Request(out, *period, every, changes, sensitivity, price, totals))

@@ -107,3 +107,17 @@ def _add_coverage(report: Report, title: str, held: pd.Series, label: str, score
     ]
     lowest = min(held.min(), scores.promised_coverage) - 0.1
     report.chart(title, traces, label, half=True, yaxis={"tickformat": ".0%", "range": [max(lowest, 0), 1.005]})
+
+
+def add_glossary(report: Report) -> None:
+    report.heading("What the figures mean")
+    for sentence in (
+        "MAE and RMSE are the mean and the root-mean-square error of an interval. MAPE is the mean error as a share of "
+        "each reading, leaving out readings near zero. CV(RMSE) is RMSE as a share of the mean reading.",
+        "NMBE is the bias: above zero, the meter used more than was expected.",
+        "Profile error compares the mean day with the mean forecast day. Daily error compares each day's total. Total "
+        "error is the mean of the two.",
+        "Pinball loss scores the band and the forecast together; lower is better.",
+        "Skill is how much smaller the error was than that of repeating the same time last week.",
+    ):
+        report.text(sentence)

@@ -1,16 +1,22 @@
-"""A file, read into what the mathematics takes."""
+"""A file, or meters of the running service, read into what the mathematics takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
-from app.analysis.grid import Grid, Kind
+from app.analysis.forecasting.settings import ForecastSettings
+from app.analysis.grid import DAY, Kind
 from app.analysis.history import History
 from app.analysis.holidays import check_country
 from app.analysis.signals import Role
-from app.durations import parse_duration
+from app.durations import Duration
 from app.errors import Invalid
+from app.fields import Strict, Timezone, validated
+from app.ingest.exports.options import ReadOptions
+from app.ingest.exports.reader import read_export
+from app.ingest.exports.standalone import contents
 from app.offline.options import FileOptions
 
 
@@ -20,6 +26,7 @@ class Meter:
     kind: Kind
     unit: str
     history: History
+    settings: ForecastSettings = field(default_factory=ForecastSettings)
 
 
 @dataclass(frozen=True)
@@ -32,17 +39,59 @@ class Inputs:
     """What the reader assumed, mended or left out."""
 
 
+class _Checked(Strict):
+    timezone: Timezone
+    file_timezone: Timezone | None
+    interval: Duration | None
+
+
 def load(options: FileOptions) -> Inputs:
-    if not (options.timezone and options.kind and options.unit and options.interval):
-        raise Invalid("give --timezone, --kind, --unit and --interval")
-    table = pd.read_csv(options.file, index_col=0)
-    table.index = pd.to_datetime(table.index, utc=True).as_unit("us").rename("time")
-    context = {name: table[name].dropna().astype(float) for name in options.context or ()}
-    signals = {role: context[role] for role in get_args(Role) if role in context}
-    grid = Grid(options.timezone, parse_duration(options.interval))
-    country = options.country and check_country(options.country)
-    meters = [
-        Meter(name, options.kind, options.unit, History(grid, table[name].dropna().astype(float), signals, country))
-        for name in options.column or [name for name in table if name not in context]
-    ]
-    return Inputs(options.file.name, meters, context, [])
+    if not options.meter:
+        if options.file is None:
+            raise Invalid("name a FILE, or a meter of the running service with --meter")
+        return _from_file(options.file, options)
+    if given := [each.name for each in fields(options) if each.name != "meter" and getattr(options, each.name)]:
+        option = "a FILE" if given[0] == "file" else f"--{given[0].replace('_', '-')}"
+        raise Invalid(f"--meter takes everything from the service, so it does not go with {option}")
+    from app.offline.stored import from_service  # the database's libraries would slow every run on a file
+
+    return from_service(options.meter)
+
+
+def _from_file(path: Path, options: FileOptions) -> Inputs:
+    if options.timezone is None:
+        raise Invalid("set --timezone to the site's, like America/New_York: its days begin at local midnight")
+    checked = validated(_Checked, {name: getattr(options, name) for name in _Checked.model_fields})
+    if checked.interval is not None and not DAY / 1440 <= checked.interval <= DAY:
+        raise Invalid("--interval: must be from one minute to one day")
+    country = check_country(options.country) if options.country else None
+    hints = {
+        name: getattr(options, name) for name in ("dayfirst", "decimal", "sheet", "time_column", "stamp", "on_change")
+    }
+    reading = validated(ReadOptions, hints | {"timezone": checked.file_timezone})
+    export = read_export(path, checked.timezone, reading)
+    # A column that is named after a role is that signal, whether or not anybody says so.
+    named = [*(options.column or ()), *(options.context or ())]
+    obvious = [each.name for each in export.channels if _role(each.name) and not named]
+    found = contents(
+        export,
+        checked.timezone,
+        columns=options.column or (),
+        context=options.context or obvious,
+        kind=options.kind,
+        unit=options.unit,
+        interval=checked.interval,
+        options=reading,
+    )
+    context = {name: values.dropna() for name, values in found.context.items()}
+    signals = {role: values for name, values in context.items() if (role := _role(name))}
+    meters = []
+    for meter in found.meters:
+        measured = meter.readings.value[~meter.readings.estimated]
+        history = History(meter.target.grid, measured, signals, country)
+        meters.append(Meter(meter.name, meter.target.kind, meter.target.unit, history))
+    return Inputs(path.name, meters, context, [*(f"{name}: taken as a signal." for name in obvious), *found.notes])
+
+
+def _role(column: str) -> Role | None:
+    return next((role for role in get_args(Role) if role == column.lower() != "sensor"), None)

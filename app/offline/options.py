@@ -4,20 +4,23 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
+from app.durations import parse_duration
 from app.errors import Invalid
+from app.fields import EARLIEST, LATEST
 
 PANEL = "Reading the file"
+IF_UNCLEAR = "Only where the file leaves it unclear"
 
 
 @dataclass(frozen=True)
 class FileOptions:
-    file: Annotated[Path, typer.Argument(help="An export of meter readings.", show_default=False)]
+    file: Annotated[Path | None, typer.Argument(help="An export of meter readings.", show_default=False)] = None
     timezone: Annotated[str | None, typer.Option(help="The site's, like America/New_York.", rich_help_panel=PANEL)] = (
         None
     )
@@ -40,11 +43,38 @@ class FileOptions:
     country: Annotated[
         str | None, typer.Option(help="For public holidays, like US-MA or GB-ENG.", rich_help_panel=PANEL)
     ] = None
+    dayfirst: Annotated[
+        bool | None, typer.Option(help="Whether 03/04 is the 3rd of April.", rich_help_panel=IF_UNCLEAR)
+    ] = None
+    decimal: Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.", rich_help_panel=IF_UNCLEAR)] = (
+        None
+    )
+    sheet: Annotated[
+        str | None, typer.Option(help="The workbook's sheet, or the file in a zip.", rich_help_panel=IF_UNCLEAR)
+    ] = None
+    time_column: Annotated[
+        str | None, typer.Option(help="The column that holds the times.", rich_help_panel=IF_UNCLEAR)
+    ] = None
+    stamp: Annotated[
+        Literal["start", "end"] | None,
+        typer.Option(help="Which end of its interval a time names.", rich_help_panel=IF_UNCLEAR),
+    ] = None
+    file_timezone: Annotated[
+        str | None, typer.Option(help="Of times without an offset, if not the site's.", rich_help_panel=IF_UNCLEAR)
+    ] = None
+    on_change: Annotated[
+        bool | None, typer.Option(help="Whether power is logged only when it changes.", rich_help_panel=IF_UNCLEAR)
+    ] = None
+    meter: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="In place of a file: a meter of the running service; repeat it for several."),
+    ] = None
 
 
 Out = Annotated[Path, typer.Option(help="The folder to write into.")]
 From = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first local day, like 2025-03-01.")]
 To = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The local day to stop before.")]
+RefitEvery = Annotated[str, typer.Option(metavar="DURATION", help="Days between fits. Longer only saves time.")]
 
 
 def reads_file(command: Callable[..., None]) -> Callable[..., None]:
@@ -62,7 +92,19 @@ def reads_file(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def parse_day(text: str | None, option: str) -> date | None:
+    if text is None:
+        return None
     try:
-        return None if text is None else date.fromisoformat(text.strip())
+        day = date.fromisoformat(text.strip())
     except ValueError:
         raise Invalid(f"{option}: {text!r} is not a date; write it like 2025-03-01") from None
+    if not EARLIEST.date() <= day < LATEST.date():
+        raise Invalid(f"{option}: must lie in the years {EARLIEST.year} to {LATEST.year - 1}")
+    return day
+
+
+def parse_refit(text: str) -> timedelta:
+    every = parse_duration(text)
+    if not every or every % timedelta(days=1):
+        raise Invalid(f"--refit-every: {text!r} is not a whole number of days; write it like 1d or 7d")
+    return every

@@ -1,6 +1,6 @@
 """Files and terminal output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from app.errors import Invalid
+from app.spreadsheet import as_text
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def write_csv(path: Path, table: pd.DataFrame, timezone: str) -> None:
         elif pd.api.types.is_bool_dtype(column):
             table[name] = column.map({True: "true", False: "false"})
         elif pd.api.types.is_string_dtype(column):
-            table[name] = column.str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+            table[name] = column.map({text: as_text(text) for text in column.dropna().unique()})
     with writing(path):
         table.to_csv(path, index=False)
 
@@ -52,6 +53,15 @@ def show(table: pd.DataFrame) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else 200
     console.print(shown)
+
+
+def show_notes(notes: Sequence[str], most: int = 8) -> None:
+    """What the reader assumed is told before the wait, so that a wrong guess can be stopped."""
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    for note in notes[:most]:
+        console.print(note)
+    if len(notes) > most:
+        console.print(f"The report has {len(notes) - most} more notes on reading the file.")
 
 
 def percent(share: float | None) -> str:

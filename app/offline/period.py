@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from datetime import date
 
 from app.analysis.forecasting.forecaster import DAYS_NEEDED, waiting_for
-from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.grid import DAY
 from app.errors import Invalid
 from app.offline.inputs import Meter
 
 
 def choose_period(
-    meters: Sequence[Meter], settings: ForecastSettings, first: date | None, stop: date | None, length: int = 84
+    meters: Sequence[Meter], first: date | None, stop: date | None, length: int = 84
 ) -> tuple[date, date]:
     """By default the last `length` days, or as many of them as leave enough history to learn from."""
     if first and stop and first >= stop:
@@ -24,14 +23,14 @@ def choose_period(
     span = f"the readings run from {begins} to {ends}"
     if (first and first > ends) or (stop and stop <= begins):
         raise Invalid(f"{span}, which is outside the days asked for")
-    # Past the last reading the service would still forecast, but only as far as that day's run reaches.
-    stop = min(stop, ends + (1 + settings.days_ahead) * DAY) if stop else ends + DAY
+    # A few days past the last reading are a forecast worth having; more would only repeat it.
+    stop = min(stop, ends + 8 * DAY) if stop else ends + DAY
     day = max(first or stop - length * DAY, begins)
     while day < stop:
-        if not all(waiting_for(history, day - settings.gap, settings) for history in histories):
+        if not all(waiting_for(meter.history, day - meter.settings.gap, meter.settings) for meter in meters):
             return day, stop
         day += DAY
-    needed = DAYS_NEEDED + settings.record_lead
+    needed = DAYS_NEEDED + meters[0].settings.record_lead
     raise Invalid(f"too little to replay: a day's forecast needs {needed} complete days before it, and {span}")
 
 

@@ -33,6 +33,7 @@ class Rows:
 class Examples:
     rows: Rows
     actual: np.ndarray
+    slot: np.ndarray
     age: np.ndarray
     """In days."""
     settled: np.ndarray
@@ -71,7 +72,7 @@ def examples(record: Record, lead: int, most: int = MOST_EXAMPLES, last_days: in
         chosen = np.sort(chosen[np.argpartition(keys, most)[:most]])
     day, slot = readings.day[chosen], readings.slot[chosen]
     rows = _pick(Features(record, targets, targets - lead), np.searchsorted(targets, day), slot)
-    return Examples(rows, readings.value[chosen], seen[-1] - day, days.settled[day, slot])
+    return Examples(rows, readings.value[chosen], slot, seen[-1] - day, days.settled[day, slot])
 
 
 def _pick(features: Features, target: np.ndarray, slot: np.ndarray) -> Rows:

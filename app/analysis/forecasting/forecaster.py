@@ -65,7 +65,7 @@ class Forecaster:
         return Run(day, forecasts, self._details)
 
     def _fit(self, days: Days, day: date) -> None:
-        self._model, self._fitted_on = models.find(self.settings.model)(self.settings), day
+        self._model, self._fitted_on = models.create(self.settings), day
         self._model.fit(days)
         groups: Counter[str] = Counter()
         for name, share in self._model.importances.items():
@@ -84,7 +84,9 @@ class Forecaster:
     def _predict(self, days: Days) -> np.ndarray:
         """The middle may follow an open incident, but the band is never wider than it would be without it."""
         raw = self._model.predict(days)
-        if days.settled[-self.settings.input.days :].all() or np.isnan((calm := days.only_settled()).load).all():
+        if days.settled[-self.settings.input.days :].all() or not self._model.calibrated:
+            return raw
+        if np.isnan((calm := days.only_settled()).load).all():
             return raw
         middle, without = raw[:, [calibration.MEDIAN]], self._model.predict(calm)
         reach = without - without[:, [calibration.MEDIAN]]
@@ -94,7 +96,8 @@ class Forecaster:
         times = history.grid.day(day + lead * DAY)
         raw = table[days.grid.slots(times)].astype("float32")
         marked = [each for each in self._past.values() if each.lead == lead and each.day < day]
-        quantiles = calibration.stretched(raw, calibration.stretches(marked, history, day), days.size)
+        factors = calibration.stretches(marked, history, day) if self._model.calibrated else np.ones(len(LEVELS))
+        quantiles = calibration.stretched(raw, factors, days.size)
         if days.never_negative:
             quantiles = quantiles.clip(0)
         lower, upper = calibration.band(quantiles, self.settings.band)

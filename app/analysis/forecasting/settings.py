@@ -21,6 +21,7 @@ class ForecastSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     model: str = Field("forest", description="One of the models that `meterwatch compare` ranks.")
+    parameters: dict[str, float] = Field({}, max_length=8, description="The model's own, as `compare --search` finds.")
     input: Duration = Field(timedelta(days=28), description="The recent readings that set the level and the profile.")
     gap: Duration = Field(DAY, description="From a run's first midnight to the day of its forecast of record.")
     output: Duration = Field(2 * DAY, description="How far a run forecasts past the gap.")
@@ -29,8 +30,14 @@ class ForecastSettings(BaseModel):
     @field_validator("model")
     @classmethod
     def _known_model(cls, name: str) -> str:
-        models.find(name)
-        return name
+        return models.check_name(name)
+
+    @field_validator("parameters")
+    @classmethod
+    def _known_parameters(cls, given: dict[str, float], info: ValidationInfo) -> dict[str, float]:
+        if given and "model" in info.data:
+            models.with_defaults(info.data["model"], given)
+        return given
 
     @field_validator(*_WINDOW_DAYS)
     @classmethod
@@ -45,6 +52,9 @@ class ForecastSettings(BaseModel):
         if self.gap + self.output > LONGEST_HORIZON:
             raise Invalid(f"gap and output may together be at most {LONGEST_HORIZON.days} days")
         return self
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.input, self.gap, self.output, self.band))
 
     @property
     def record_lead(self) -> int:

@@ -8,8 +8,11 @@ from sklearn.ensemble import RandomForestRegressor
 from app.analysis.forecasting.days import Days
 from app.analysis.forecasting.examples import Describer, Examples, Rows, examples
 from app.analysis.forecasting.leaves import LeafQuantiles
+from app.analysis.forecasting.model import Model
 from app.analysis.forecasting.regression import least_absolute, log_linear
-from app.analysis.forecasting.settings import ForecastSettings
+
+COMPLEXITY = 6
+SEARCH = {"trees": (32, 96), "leaf": (10, 4, 30)}
 
 PRIOR_DAYS = 50
 """How hard a meter's linear weights are drawn to their priors, in days of readings."""
@@ -27,10 +30,7 @@ SPREAD_PRIORS = {
 """The error's size is modelled as a product of (offset + |input|) ** power. These are offsets and prior powers."""
 
 
-class Forest:
-    def __init__(self, settings: ForecastSettings) -> None:
-        self.settings = settings
-
+class Forest(Model):
     def fit(self, days: Days) -> None:
         self.describer = Describer(days, self.settings)
         record = self.describer.record(days)
@@ -56,7 +56,11 @@ class Forest:
         left /= self._spread(causes)
         inputs = np.column_stack([past.rows.matrix(self.names), linear])[keep]
         self.forest = RandomForestRegressor(
-            n_estimators=32, min_samples_leaf=10, max_features=0.2, max_samples=min(len(left), 2_500), random_state=0
+            n_estimators=self.parameters["trees"],
+            min_samples_leaf=self.parameters["leaf"],
+            max_features=0.2,
+            max_samples=min(len(left), 2_500),
+            random_state=0,
         ).fit(inputs, left.clip(-3, 3))
         self.leaves = LeafQuantiles(self.forest, inputs, left, _recency(past)[keep])
 
@@ -89,3 +93,6 @@ def _recency(past: Examples) -> np.ndarray:
 def _causes_of_spread(rows: Rows, linear: np.ndarray) -> np.ndarray:
     inputs = np.column_stack([rows.matrix(list(SPREAD_PRIORS)[:-1]), linear])
     return np.log(np.abs(inputs) + [offset for offset, _ in SPREAD_PRIORS.values()])
+
+
+MODEL = Forest

@@ -1,0 +1,34 @@
+"""Logistic regression for a quantity: a sigmoid of the inputs, stretched over the range of the readings."""
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from app.analysis.forecasting.models.regressors import encoder
+
+COMPLEXITY = 1
+SEARCH = {"penalty": (1.0, 0.1, 10.0, 100.0)}
+
+
+class Sigmoid(RegressorMixin, BaseEstimator):
+    def __init__(self, penalty: float) -> None:
+        self.penalty = penalty
+
+    def fit(self, inputs: np.ndarray, target: np.ndarray) -> "Sigmoid":
+        low, high = np.quantile(target, [0.002, 0.998])
+        margin = 0.1 * (high - low) + 1e-9
+        self.low_, self.range_ = low - margin, high - low + 2 * margin
+        share = ((target - self.low_) / self.range_).clip(0, 1)
+        # Each row counts as a yes by its share of the range, and as a no by the rest.
+        self.classifier_ = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky").fit(
+            np.vstack([inputs, inputs]), np.repeat([1, 0], len(share)), sample_weight=np.append(share, 1 - share)
+        )
+        return self
+
+    def predict(self, inputs: np.ndarray) -> np.ndarray:
+        return self.low_ + self.range_ * self.classifier_.predict_proba(inputs)[:, 1]
+
+
+def build(penalty: float) -> Pipeline:
+    return make_pipeline(encoder(), Sigmoid(penalty))
