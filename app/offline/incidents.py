@@ -11,7 +11,7 @@ from app.analysis.detection.incident import KIND_NAMES, Incident
 from app.analysis.detection.wording import figure
 from app.analysis.grid import DAY
 from app.analysis.replay import Replay
-from app.analysis.tariff import Tariff
+from app.analysis.tariff import Pricing, Tariff
 from app.offline import output
 from app.offline.inputs import Meter
 from app.offline.report import BLUE, INK, PALE_BLUE, RED, Report, wall_clock
@@ -28,11 +28,11 @@ def add_incidents(
     meters: Sequence[Meter], replays: Sequence[Replay], out: Path, report: Report, price: float | None = None
 ) -> str:
     """Writes incidents.csv, adds to the report, and returns a line for the terminal. `price` is per unit of amount."""
-    tariff = None if price is None else Tariff(price=price)
+    pricing = None if price is None else Pricing(Tariff(price=price))
     found: list[Found] = []
     for meter, played in zip(meters, replays, strict=True):
         metered = Metered(meter.name, meter.kind, meter.unit, meter.history, played.record, played.incidents)
-        found += [(metered, incident, assess(incident, metered, tariff=tariff)) for incident in played.incidents]
+        found += [(metered, incident, assess(incident, metered, pricing=pricing)) for incident in played.incidents]
     found.sort(key=lambda each: each[1].opened_at)
     output.write_csv(out / "incidents.csv", _rows(found), meters[0].history.grid.timezone)
 

@@ -13,7 +13,7 @@ from app.analysis.detection.excess import BEFORE, WEEK, Metered, coming_week, ex
 from app.analysis.detection.explanation import Explanation, Submeter, explain, locate
 from app.analysis.detection.incident import Incident
 from app.analysis.grid import DAY, HOUR, Grid
-from app.analysis.tariff import Tariff
+from app.analysis.tariff import Pricing
 from app.ingest import units
 
 Priority = Literal["low", "medium", "high"]
@@ -47,16 +47,12 @@ def assess(
     incident: Incident,
     meter: Metered,
     *,
-    tariff: Tariff | None = None,
-    tariff_unit: str | None = None,
+    pricing: Pricing | None = None,
     submeters: Sequence[Metered] = (),
     foreseen: pd.Series | None = None,
     as_of: datetime | None = None,
 ) -> Assessment:
-    """The tariff's prices are per `tariff_unit`, by default the meter's own amount.
-
-    `foreseen` is the temperature that the forecasts of record assumed. `as_of` lets the sentence say "Friday".
-    """
+    """`foreseen` is the temperature that the forecasts of record assumed. `as_of` lets the sentence say "Friday"."""
     grid, unit = meter.history.grid, meter.amount_unit
     when = wording.period(incident, grid, as_of)
     if not incident.held:
@@ -71,10 +67,9 @@ def assess(
     submeter = locate(incident, meter, frame.best, submeters)
 
     def cost(amounts: pd.Series, priced_on: Grid) -> float | None:
-        if tariff is None:
-            return None
-        prices = _prices(tariff, priced_on, pd.DatetimeIndex(amounts.index))
-        return float(amounts.to_numpy() @ prices) * (units.factor(unit, tariff_unit) if tariff_unit else 1)
+        return (
+            float(amounts.to_numpy() @ pricing.prices(priced_on, pd.DatetimeIndex(amounts.index))) if pricing else None
+        )
 
     rate = _rate(incident, meter, frame.best)
     return Assessment(
@@ -87,16 +82,10 @@ def assess(
         cost=cost(frame.best, grid),
         cautious_cost=cost(cautious, grid),
         weekly_cost=cost(week, Grid(grid.timezone, HOUR)),
-        currency=tariff.currency if tariff else None,
+        currency=pricing.tariff.currency if pricing else None,
         explanation=explanation,
         submeter=submeter,
     )
-
-
-def _prices(tariff: Tariff, grid: Grid, times: pd.DatetimeIndex) -> np.ndarray:
-    """An interval that spans several prices has their mean."""
-    parts = max(1, int(grid.interval / (HOUR / 4)))
-    return np.mean([tariff.prices(grid.local(times) + part * grid.interval / parts) for part in range(parts)], axis=0)
 
 
 def _is_outage(frame: pd.DataFrame) -> bool:

@@ -4,11 +4,12 @@ from datetime import timedelta
 
 import numpy as np
 
-from app.analysis.detection.habits import Habits
+from app.analysis.detection.habits import FOLLOWED_AFTER, Habits
 from app.analysis.detection.incident import Incident
 from app.analysis.detection.kinds import SPIKE_HOURS
 from app.analysis.detection.series import delayed, quantile, trailing_max, trailing_mean, trailing_sum
 from app.analysis.detection.window import Window
+from app.analysis.grid import DAY
 
 REMEMBERED = timedelta(days=10)
 """After it ended. So long can the forecast go on expecting the fault, and the fault return as the same incident."""
@@ -67,8 +68,13 @@ class Course:
         since = window.during(incident.start, None)
         if direction != incident.direction:
             # A forecast that has followed the fault takes its repair for a departure the other way.
-            return np.where(since, (direction * (window.actual - self.held.expected)).clip(0), np.inf)
+            other_way = direction * (window.actual - self.held.expected)
+            return np.where(since, other_way.clip(0) + 2 * (other_way - 2 * self.held.sigma).clip(0), np.inf)
         lasting = window.during(incident.start, incident.ended_at)
+        if incident.kind != "creeping_up":
+            lasting &= window.during(
+                incident.start, (incident.returned_at or incident.opened_at) + FOLLOWED_AFTER + DAY
+            )
         return np.where(lasting, self._beyond_its_pattern().clip(0), np.inf)
 
     def returns_at(self, first: int, at: int) -> bool:
@@ -123,13 +129,13 @@ class Course:
         earlier_days = [delayed(around, max(1, days * day - hour * (day > 2 * hour)), -np.inf) for days in range(1, 8)]
         level = delayed(trailing_mean(departure, day), window.steps(6))
         pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0.5 * incident.size)
-        beyond = departure - 1.1 * pattern
+        beyond = departure - pattern
         # On its first day a fault has no pattern yet. Only a load that the meter has never carried is something else.
         highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.peak)
         new_load = window.actual - highest if incident.direction > 0 else np.zeros(len(window))
         new_load = np.minimum(new_load, departure - delayed(trailing_max(departure, day), window.steps(3)))
-        age = np.arange(len(window)) - window.at(incident.opened_at)
+        age = np.arange(len(window)) - window.at(incident.returned_at or incident.opened_at)
         if incident.kind in ("left_on", "running_closed"):
             # What runs through the nights will run through the weekend too.
-            beyond = np.minimum(beyond, new_load)
+            beyond = np.where(self.habits.quiet[window.day_type], np.minimum(beyond, new_load), beyond)
         return np.where(age < window.steps(3), 0.0, np.where(age < day, new_load, beyond))

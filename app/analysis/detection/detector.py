@@ -5,7 +5,7 @@ interval, so a later reading never changes an earlier one, and the cost does not
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import Literal
 
@@ -125,7 +125,7 @@ class _Day:
             if incident.kind == "stuck":
                 judged &= ~lasting
         back = [course.back() & self._returnable(course.incident) for course in courses]
-        sudden, slow = np.maximum(high.score, low.score) >= self.needed, creep.found(claimed, self.needed)
+        sudden, slow = np.maximum(high.score, low.score) >= 1, creep.found(claimed, self.needed)
         found = np.flatnonzero((judged & np.any([stuck > 0, sudden, slow, *back], axis=0))[self.cursor :])
         if not len(found):
             return False
@@ -162,10 +162,8 @@ class _Day:
 
     def _weighed(self, evidence: Evidence, courses: list[Course]) -> Weighed:
         planned = np.where(self.window.planned, 0.0, np.inf)
-        weighed = evidence.weigh(np.min([planned, *(each.unexplained(evidence.direction) for each in courses)], axis=0))
-        if weighed.score[self.habits.span.stop :].max() < self.needed:
-            return weighed  # which spares nearly every day the cost of the allowance
-        return replace(weighed, score=weighed.score / evidence.allowance)
+        unexplained = np.min([planned, *(course.unexplained(evidence.direction) for course in courses)], axis=0)
+        return evidence.weigh(unexplained, self.needed)
 
     def _open(self, kind: IncidentKind, first: int, at: int) -> None:
         direction: Literal[1, -1] = -1 if kind == "drop" else 1
@@ -189,8 +187,8 @@ class _Day:
         self.tracked.append(self._named(incident))
 
     def _resume(self, place: int, at: int) -> None:
-        incident = self.tracked[place]
-        self.tracked[place] = incident.changed(end=self.window.end_of(at), ended_at=None, returns=incident.returns + 1)
+        incident, now = self.tracked[place], self.window.end_of(at)
+        self.tracked[place] = incident.changed(end=now, ended_at=None, returns=incident.returns + 1, returned_at=now)
 
     def _returnable(self, incident: Incident) -> np.ndarray:
         """What comes back after a person has settled it is news, unless they called it normal."""
@@ -224,7 +222,7 @@ class _Day:
                 and self._returnable(incident)[at]
             ):
                 self.tracked[place] = stuck.changed(
-                    opened_at=incident.opened_at, start=incident.start, returns=incident.returns + 1
+                    opened_at=incident.opened_at, start=incident.start, returns=incident.returns + 1, returned_at=now
                 )
                 return
         self.tracked.append(stuck)

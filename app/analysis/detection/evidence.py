@@ -46,9 +46,9 @@ RULES = {
         Rule(72, 0.85, 0.10, 0.04, 0, 0.13, 0),
     ),
     -1: (
-        Rule(0.25, 1.5, 0.15, 0, 0.70, 0.3, 1),
-        Rule(1, 1.2, 0.10, 0, 0.55, 0.3, 1),
-        Rule(2, 1.0, 0.10, 0, 0.35, 0.3, 1),
+        Rule(0.25, 2.2, 0.15, 0, 0.50, 0.3, 1),
+        Rule(1, 1.6, 0.10, 0, 0.40, 0.3, 1),
+        Rule(2, 1.1, 0.10, 0, 0.31, 0.3, 1),
         Rule(4, 0.9, 0.14, 0, 0.21, 0.3, 1),
         Rule(8, 0.9, 0.22, 0, 0.12, 0.4, 1),
         Rule(24, 0.9, 0.22, 0, 0.10, 0.6, 0.4),
@@ -57,14 +57,14 @@ RULES = {
 }
 _FEWEST_TICKS = 2.5
 """A coarse meter's last digit may come an interval early or late. A departure must add up to more than that."""
-_OCCASIONS = 5
-"""What a meter has done on this many separate occasions in four weeks is its habit, however unforeseeable."""
+_HABIT_DAYS = 5
+"""What a meter has done on this many days in six weeks is its habit, however unforeseeable."""
 
 
 @dataclass(frozen=True)
 class Weighed:
     score: np.ndarray
-    """For each interval. At the normal sensitivity 1 is enough."""
+    """For each interval. 1 is enough."""
     steps: np.ndarray
     """The length of the stretch that reached it."""
     departure: np.ndarray
@@ -80,57 +80,60 @@ class Evidence:
     """For use above the forecast (`direction` 1) or below it (-1), at the intervals from `first` on."""
 
     def __init__(self, window: Window, habits: Habits, direction: int, first: int) -> None:
-        self.habits, self.direction, self.length = habits, direction, len(window)
+        self.habits, self.direction, self.first, self.length = habits, direction, first, len(window)
         self.rules = _rules_for(window.grid.interval / HOUR, RULES[direction])
         self.part = slice(max(0, first - max(self.rules) - window.steps(24)), None)
         self.window = window = window[self.part]
         self.departure = direction * (window.actual - window.expected)
-        extreme = habits.extreme(direction)[self.part]
-        self.unprecedented = direction * (window.actual - np.where(np.isnan(extreme), window.expected, extreme))
+        self.unprecedented = direction * (window.actual - habits.extreme(direction)[self.part])
         # The night is forecast better than the day, so it says more about a load that is there in both.
         weight = 1 / (window.sigma + 0.01 * habits.level) if habits.level else 1.0
         self.weight = np.where(np.isnan(self.departure), np.nan, weight)
         self.bars = self._bars()
 
-    def weigh(self, unexplained: np.ndarray) -> Weighed:
-        """No interval counts for more than its `unexplained`."""
+    def weigh(self, unexplained: np.ndarray, needed: float) -> Weighed:
+        """No interval counts for more than its `unexplained`. `needed` scales every bar."""
+        departure, plain, scores = self._scores(unexplained)
+        scores /= needed
+        if scores[:, self.first - self.length :].max() >= 1:  # nearly every day is spared this cost
+            scores = np.minimum(scores, plain / self._habitual)
+        found = scores.max(axis=0), np.array(list(self.rules))[scores.argmax(axis=0)], departure
+        return Weighed(*(np.pad(values, (self.length - len(values), 0)) for values in found))
+
+    def _scores(self, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The departure, and with a row for each rule its share of the bar: as it is, and after all allowances."""
         departure = np.minimum(self.departure, unexplained[self.part])
-        unprecedented = np.minimum(self.unprecedented, unexplained[self.part])
+        means = _Means(self.weight, departure, np.fmin(self.unprecedented, departure), departure > 0)
         lean = np.nan_to_num(trailing_mean(departure, self.window.steps(24))).clip(0)
-        means = _Means(self.weight, departure, unprecedented)
-        scores = []
+        plain, allowed = [], []
         for steps, rule in self.rules.items():
             # The weaker half decides, so that a long stretch is not carried by one moment.
             lag = steps // 2 if rule.hours > 1 else 0
-            from_forecast, from_precedent = means.over(steps - lag)
-            mean = from_forecast + rule.precedent * (from_precedent - from_forecast)
-            mean = np.minimum(mean, delayed(mean, lag)) - rule.lean * delayed(lean, steps, 0.0)
-            scores.append(mean / self.bars[steps])
-        table = np.nan_to_num(scores)
-        found = table.max(axis=0), np.array(list(self.rules))[table.argmax(axis=0)], departure
-        return Weighed(*(np.pad(values, (self.length - len(values), 0)) for values in found))
+            from_forecast, from_precedent, share = means.over(steps - lag)
+            blend = from_forecast + rule.precedent * (from_precedent - from_forecast)
+            if rule.hours > 4:  # nor by a few short runs of a load that is mostly off
+                blend = np.where(share >= 0.4, blend, 0)
+            plain.append(np.minimum(from_forecast, delayed(from_forecast, lag)))
+            allowed.append(np.minimum(blend, delayed(blend, lag)) - rule.lean * delayed(lean, steps, 0.0))
+        return departure, np.nan_to_num(plain / self.bars), np.nan_to_num(allowed / self.bars)
 
     @cached_property
-    def allowance(self) -> float:
-        """How much more than usual it takes, for a meter that often does what no forecast could know."""
+    def _habitual(self) -> np.ndarray:
+        """For each rule, a little more than the meter reached on `_HABIT_DAYS` of the days before today."""
         habits = self.habits
-        score = Evidence(habits.window, habits, self.direction, 0).weigh(np.where(habits.excused, 0, np.inf)).score
-        days = np.maximum.reduceat(score[habits.span], np.flatnonzero(np.diff(habits.past.day, prepend=0)))
-        # Days in a row above the bar are one occasion.
-        begins = np.flatnonzero((days >= 1) & (delayed(days, 1, 0.0) < 1))
-        if len(begins) < _OCCASIONS:
-            return 1.0
-        return 1.1 * float(np.sort(np.maximum.reduceat(days, begins))[-3])
+        _, plain, _ = Evidence(habits.window, habits, self.direction, 0)._scores(np.where(habits.counted, np.inf, 0))
+        days = np.maximum.reduceat(plain[:, : self.first], np.arange(0, self.first, self.window.steps(24)), axis=1)
+        return np.maximum(1.25 * np.sort(days, axis=1)[:, [-_HABIT_DAYS]], 1e-9)
 
-    def _bars(self) -> dict[int, np.ndarray]:
-        habits, bars = self.habits, {}
+    def _bars(self) -> np.ndarray:
+        habits, bars = self.habits, []
         means = _Means(self.weight, self.window.sigma, np.abs(self.window.expected))
         for steps, rule in self.rules.items():
             sigma, expected = means.over(steps)
             steady = (rule.of_level * habits.level) ** 2 + (rule.of_swing * (habits.busy - habits.base)) ** 2
             bar = np.sqrt((rule.sigmas * sigma) ** 2 + (rule.of_expected * expected) ** 2 + steady)
-            bars[steps] = np.maximum(bar, _FEWEST_TICKS * habits.tick[self.part] / steps)
-        return bars
+            bars.append(np.maximum(bar, _FEWEST_TICKS * habits.tick[self.part] / steps))
+        return np.array(bars)
 
 
 class _Means:

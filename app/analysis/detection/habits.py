@@ -9,10 +9,11 @@ from app.analysis.detection.baseline import by_day_type, look_up, quiet_day_type
 from app.analysis.detection.incident import Trace, Verdict
 from app.analysis.detection.series import quantile
 from app.analysis.detection.window import Window
+from app.analysis.grid import DAY
 
 HABIT_DAYS = 28
-# An incident that outlasts this has become the background against which the next one must be found.
-_FOLLOWED_AFTER = timedelta(days=7)
+FOLLOWED_AFTER = timedelta(days=7)
+"""An incident that outlasts this has become the background against which the next one must be found."""
 
 
 class Habits:
@@ -20,25 +21,20 @@ class Habits:
         self, window: Window, today: int, traces: Sequence[Trace], verdicts: Mapping[datetime, Verdict]
     ) -> None:
         self.window = window
-        self.excused = window.planned.copy()
-        """Intervals known not to be the meter's ordinary use."""
+        self.trusted = ~window.planned & ~np.isnan(window.actual)
+        """Readings that show the meter's ordinary use."""
+        self.counted = ~window.planned
+        """The same, and the first day of each incident without a verdict: what keeps happening may be no fault."""
         self.comparable = np.ones(len(window), dtype=bool)
         """Intervals since the last change that a person has called normal, and outside any drop."""
-        suspect = np.isnan(window.actual)
         for trace in traces:
-            if trace.direction < 0:
-                self.comparable &= ~window.during(trace.start, trace.end)
-            verdict = verdicts.get(trace.opened_at)
-            if verdict and verdict.outcome == "new_normal":
+            if (verdict := verdicts.get(trace.opened_at)) and verdict.outcome == "new_normal":
                 self.comparable &= window.during(trace.start, None)
-            elif verdict or not trace.direction:
-                self.excused |= window.during(trace.start, trace.end)
-            else:
-                suspect |= window.during(trace.start, min(trace.end, trace.start + _FOLLOWED_AFTER))
-        self.trusted = trusted = ~self.excused & ~suspect
+            elif window.at(trace.end):
+                self._leave_out(trace, settled=verdict is not None or not trace.direction)
         self.span = slice(int(window.day.searchsorted(window.day[today] - HABIT_DAYS)), today)
         self.past = window[self.span]
-        self.actual = np.where(trusted, window.actual, np.nan)[self.span]
+        self.actual = np.where(self.trusted, window.actual, np.nan)[self.span]
         known = self.actual[~np.isnan(self.actual)]
         self.level = float(np.abs(known).mean()) if len(known) else 0.0
         self.base, self.busy, self.peak = (quantile(known, level, otherwise=0.0) for level in (0.1, 0.85, 1))
@@ -46,6 +42,7 @@ class Habits:
         steps = np.abs([window.actual, np.diff(window.actual, prepend=np.nan)])
         self.tick = np.minimum.accumulate(np.where(steps > 0, steps, np.inf).min(axis=0))
         """At each interval, the finest difference that the meter has so far shown it can tell."""
+        self.tick[:today] = self.tick[today - 1]
 
     def extreme(self, direction: int) -> np.ndarray:
         """For each interval, the most (1) or the least (-1) that was used in that hour on like days before today."""
@@ -54,3 +51,10 @@ class Habits:
         known = np.where(self.trusted, self.window.actual, np.nan)[before]
         table = by_day_type(self.window[before], known, slots, self.quiet, level=direction > 0, pooled=True)
         return look_up(table, self.window)
+
+    def _leave_out(self, trace: Trace, settled: bool) -> None:
+        during = self.window.during
+        self.trusted &= ~during(trace.start, trace.end if settled else min(trace.end, trace.start + FOLLOWED_AFTER))
+        self.counted &= ~during(trace.start if settled else trace.start + DAY, trace.end)
+        if trace.direction < 0:
+            self.comparable &= ~during(trace.start, trace.end)

@@ -48,6 +48,7 @@ class Incident(Frozen):
     """The typical departure while it shows, in the readings' unit. For a stuck meter, the value it repeats."""
     returns: int = 0
     """How often it had ended and came back."""
+    returned_at: AwareDatetime | None = None
     held: Baseline | None = None
     """The expectation from before it began. None where the meter itself is at fault."""
 

@@ -29,6 +29,8 @@ def kind_of(incident: Incident, window: Window, habits: Habits) -> IncidentKind:
     def mostly(where: np.ndarray) -> bool:
         return bool(excess[where].sum() >= 0.7 * excess.sum())
 
+    if len(part) >= max(4, part.steps(4 * 24)) and _grows(excess):
+        return "creeping_up"
     strong = excess >= 0.5 * incident.size
     brief = hours[strong].sum() <= SPIKE_HOURS * (1 + incident.returns)
     if brief and quantile(part.actual, 1) > habits.peak:
@@ -46,6 +48,12 @@ def kind_of(incident: Incident, window: Window, habits: Habits) -> IncidentKind:
     if mostly(~busy) and excess[night].sum() >= 0.4 * excess.sum():
         return "left_on"
     return "high_use"
+
+
+def _grows(excess: np.ndarray) -> bool:
+    """Each quarter of its time so far is worse than the one before, by day and by night."""
+    quarters = np.array([np.median(quarter) for quarter in np.array_split(excess, 4)])
+    return bool(quarters[0] > 0 and (quarters[1:] > 1.08 * quarters[:-1]).all() and quarters[-1] >= 1.6 * quarters[0])
 
 
 def _days_off_differ(habits: Habits) -> bool:

@@ -6,34 +6,16 @@ from datetime import date, datetime, timedelta
 import numpy as np
 
 from app.analysis.detection.incident import Incident
-from app.analysis.grid import DAY, HOUR
+from app.analysis.grid import HOUR
 from app.analysis.history import History, Span, within
 
 
 def patience(interval: timedelta, lag: timedelta = timedelta(0)) -> timedelta:
-    """How old the end of the newest reading may be before the meter is silent."""
-    return max(3 * HOUR, 2 * interval) + 1.25 * lag
+    """How old the end of the newest reading may be before the meter is silent.
 
-
-def usual_lag(deliveries: Sequence[tuple[datetime, datetime]]) -> timedelta:
-    """How old the newest reading ordinarily gets before more arrive.
-
-    Each delivery is when it arrived, and the end of the newest reading known afterwards; two to four weeks of them
-    is enough. A file each morning with yesterday in it makes this about thirty hours. The longest wait is left out
-    as an outage, unless another like it came on a different day, as with a source that rests at weekends.
+    `lag` is how old it ordinarily gets before more arrive: about thirty hours, with a file each morning.
     """
-    waits: dict[date, timedelta] = {}
-    newest = None
-    for arrived, reaches in sorted(deliveries):
-        if newest is None or reaches > newest:
-            wait = arrived - (newest or reaches)
-            waits[arrived.date()] = max(wait, waits.get(arrived.date(), timedelta(0)))
-            newest = reaches
-    longest = sorted(waits.values(), reverse=True)
-    if len(longest) < 3:
-        # Too little to go by: it may be a daily export.
-        return max([*longest, DAY]) if len(deliveries) < 6 else longest[-1]
-    return longest[1]
+    return max(3 * HOUR, 2 * interval) + 1.25 * lag
 
 
 def silence(

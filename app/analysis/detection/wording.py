@@ -17,6 +17,7 @@ _CIRCUMSTANCES: dict[IncidentKind, str] = {
 _EXPLANATIONS: dict[Explanation, str] = {
     "occupied": "More people were in than usual, which explains it.",
     "empty": "Fewer people were in than usual, which explains it.",
+    "day_off": "It looks like a day off that the calendar lacks.",
     "warmer": "It was warmer than the forecast allowed for, which explains it.",
     "colder": "It was colder than the forecast allowed for, which explains it.",
 }

@@ -7,7 +7,7 @@ import pytest
 from app.analysis.detection.assessment import assess
 from app.analysis.detection.excess import expectation
 from app.analysis.detection.wording import figure
-from app.analysis.tariff import Period, Tariff
+from app.analysis.tariff import Period, Pricing, Tariff, pricing_for
 from tests.analysis.detection.building import BASE, BUSY, Building, at
 
 
@@ -40,7 +40,7 @@ def test_amounts_follow_the_meters_kind_and_unit(minutes, kind, unit, amount, ex
 
 def test_a_night_left_on_is_priced_by_the_hour():
     tariff = Tariff(price=0.3, currency="GBP", periods=(Period(price=0.1, start=time(0), end=time(7)),))
-    result = assessed(Building(days=4, noise=0).add(at(1, 18), 12, 50), tariff=tariff)
+    result = assessed(Building(days=4, noise=0).add(at(1, 18), 12, 50), pricing=Pricing(tariff))
     night = 50 * (6 * 0.3 + 6 * 0.1)
     assert (result.cost, result.weekly_cost) == pytest.approx((night, 7 * night), rel=0.01)
     assert (result.currency, result.priority) == ("GBP", "high")
@@ -48,7 +48,7 @@ def test_a_night_left_on_is_priced_by_the_hour():
 
 def test_a_tariff_in_another_unit_is_converted():
     result = assessed(
-        Building(days=4, noise=0).add(at(1, 18), 12, 50), unit="W", tariff=Tariff(price=2), tariff_unit="kWh"
+        Building(days=4, noise=0).add(at(1, 18), 12, 50), unit="W", pricing=pricing_for(None, Tariff(price=2), "Wh")
     )
     assert (result.cost, result.priority) == (pytest.approx(1.2), "low")
 
@@ -123,3 +123,9 @@ def test_figures_read_plainly():
         "31",
         "12,346",
     ]
+
+
+@pytest.mark.parametrize(("hour", "explanation"), [(7, "day_off"), (10, None)])
+def test_a_building_that_stayed_shut_ranks_below_one_that_lost_its_load(hour, explanation):
+    result = assessed(Building(days=4).add(at(1, hour), 17 - hour, BASE - BUSY))
+    assert (result.explanation, result.priority) == (explanation, "low" if explanation else "medium")

@@ -207,3 +207,25 @@ def test_incidents_are_recognised_after_a_correction():
     after = faults().add(at(1, 15), 2, 90).set(at(4, 9), 4, 0).incidents()
     assert before[0].opened_at != after[0].opened_at
     assert pair_up(before, after) == [(before[0], after[0]), (before[1], None), (None, after[1])]
+
+
+@pytest.mark.parametrize("days", [12, 40])
+def test_a_slow_rise_is_one_incident_of_creeping_up(days):
+    building = Building(days=days)
+    building.add(at(0), days * 24, np.linspace(0, 30, building.during(at(0), days * 24).sum()))
+    assert kinds(building.incidents()) == ["creeping_up"]
+
+
+def test_an_old_incident_does_not_blind_the_detector():
+    building = Building(days=32).add(at(0, 10), 32 * 24, 60).add(at(26, 7), 12, 30).set(at(30, 3), 1, 0)
+    assert kinds(building.incidents()) == ["raised_baseload", "running_closed", "drop"]
+
+
+def test_a_load_that_runs_at_random_becomes_a_habit():
+    building, rng = Building(days=56, base=0, busy=0, noise=0), np.random.default_rng(3)
+    for day in np.flatnonzero(rng.random(91) < 0.3) - 35:
+        building.add(at(int(day), int(rng.integers(8, 16))), 3, rng.normal(20, 1, 3))
+    assert len(building.incidents()) <= 2
+    assert at(50, 12) in [
+        incident.start for incident in building.add(at(50, 12), 30, rng.normal(20, 1, 30)).incidents()
+    ]

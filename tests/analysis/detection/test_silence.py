@@ -2,14 +2,14 @@ from datetime import timedelta
 
 import numpy as np
 
-from app.analysis.detection.silence import gaps, silence, usual_lag
+from app.analysis.detection.silence import gaps, silence
 from tests.analysis.detection.building import MONDAY, Building, at
 
 QUARTER, HOUR, DAY = timedelta(minutes=15), timedelta(hours=1), timedelta(days=1)
 
 
 def test_a_prompt_meter_is_silent_after_some_hours():
-    lag = usual_lag([(at(0, n / 4) + timedelta(minutes=1), at(0, n / 4)) for n in range(400)])
+    lag = QUARTER
     assert silence(at(5), at(5, 3), QUARTER, lag) is None
     incident = silence(at(5), at(5, 4), QUARTER, lag)
     assert (incident.kind, incident.start, incident.is_open) == ("silent", at(5), True)
@@ -17,23 +17,9 @@ def test_a_prompt_meter_is_silent_after_some_hours():
 
 
 def test_a_source_that_is_always_a_day_late_is_not_silent():
-    lag = usual_lag([(at(day + 1, 23), at(day)) for day in range(10)])
+    lag = 71 * HOUR
     assert silence(at(9), at(11, 23), QUARTER, lag) is None
     assert silence(at(9), at(13), QUARTER, lag)
-
-
-def test_one_outage_does_not_become_the_usual_lag():
-    hours = [hour for hour in range(240) if not 50 < hour < 120]
-    assert usual_lag([(at(0, hour), at(0, hour)) for hour in hours]) == HOUR
-
-
-def test_a_source_that_rests_at_weekends_is_not_silent_on_sunday():
-    lag = usual_lag([(at(day, 6), at(day)) for day in range(19) if day % 7 < 5])
-    assert silence(at(18), at(21, 6), QUARTER, lag) is None
-
-
-def test_a_first_delivery_may_be_that_of_a_daily_export():
-    assert silence(at(0), at(1, 7), QUARTER, usual_lag([(at(0, 6), at(0))])) is None
 
 
 def test_a_meter_without_readings_is_waiting():
