@@ -24,6 +24,8 @@ class Service:
     config: Config
     engine: Engine
     now: Clock = system_clock
+    disk_full_at: float | None = None
+    """When a request last failed for it, by the monotonic clock."""
     stopping: bool = False
     """Set when the worker is told to stop, so that a job which only waits can end at once."""
 

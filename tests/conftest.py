@@ -84,3 +84,13 @@ def new_rig(new_database, tmp_path):
 @pytest.fixture
 def rig(new_rig):
     return new_rig()
+
+
+@pytest.fixture(scope="module")
+def shared_rig(new_database, tmp_path_factory):
+    """For a module whose tests only read, and whose data takes a while to train on."""
+    from tests.rig import Rig
+
+    rig = Rig(new_database(), tmp_path_factory.mktemp("rig"))
+    yield rig
+    rig.close()

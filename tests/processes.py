@@ -20,12 +20,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(ready, seconds=120):
+def wait_until(ready, seconds=180, pause=0.3):
     """Returns what `ready` returned."""
     deadline = time.monotonic() + seconds
     while not (result := ready()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.2)
+        time.sleep(pause)
     return result
 
 
@@ -75,9 +75,11 @@ class Served:
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def children(self):
+        return psutil.Process(self.process.pid).children()
+
     def worker_processes(self):
-        children = psutil.Process(self.process.pid).children()
-        return [child for child in children if child.status() != "zombie" and "worker" in child.cmdline()]
+        return [child for child in self.children() if child.status() != "zombie" and "worker" in child.cmdline()]
 
     def kill(self):
         os.killpg(self.process.pid, signal.SIGKILL)

@@ -2,19 +2,24 @@ from datetime import datetime, timedelta
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel, Field
 
 from app.access.guards import Viewer
+from app.dashboards.metrics import scrape
 from app.dashboards.series import MOST_POINTS, series, step_for
+from app.dashboards.state import MeterState, meter_states
 from app.durations import Duration, iso_duration
 from app.errors import Invalid
 from app.fields import Id
 from app.http.context import TheService
-from app.http.lists import ALSO_CSV, List, Page, series_items
+from app.http.lists import ALSO_CSV, MOST_ITEMS, List, Page, series_items
 from app.http.spans import Span
 from app.meters.catalog import get_meter
+from app.sites.catalog import get_site
 
 router = APIRouter(tags=["dashboards"])
+root_router = APIRouter(tags=["dashboards"])
 
 USUAL_POINTS = 1_000
 
@@ -59,3 +64,20 @@ def get_series(
         step = step_for(meter, start, stop, max_points or USUAL_POINTS) if step is None else step
         items = series_items(series(db, meter, start, stop, step))
     return listing.whole(Step, items if stop > start else [], unit=meter.unit, step=iso_duration(step))
+
+
+@router.get("/sites/{id}/state", response_model=Page[MeterState], responses=ALSO_CSV)
+def get_site_state(_: Viewer, id: Id, listing: List) -> Response:
+    """Every meter of the site, with its newest reading, that reading's band, and its open incidents."""
+    return listing.reply(
+        MeterState,
+        lambda db, after, limit: meter_states(db, after, limit, site=get_site(db, id).id),
+        "meter",
+        MOST_ITEMS,
+    )
+
+
+@root_router.get("/metrics", response_class=PlainTextResponse)
+def get_metrics(service: TheService, _: Viewer) -> Response:
+    """For Prometheus."""
+    return Response(scrape(service), media_type="text/plain; version=0.0.4; charset=utf-8")

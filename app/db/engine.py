@@ -12,6 +12,14 @@ from app.errors import Invalid, Unavailable
 # What the driver raises, bare or wrapped, when the database is away, full or overloaded.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 
+DISK_FULL = "No space left on device"
+
+_SESSION = (
+    "timezone=UTC",
+    "jit=off",  # compiling costs more than any of our queries takes to run
+    "idle_in_transaction_session_timeout=15min",  # a frozen process must not hold a meter's row for good
+)
+
 
 def connect(url: str) -> Engine:
     try:
@@ -26,8 +34,7 @@ def connect(url: str) -> Engine:
         "keepalives_idle": 30,
         "tcp_user_timeout": 60_000,
     }
-    # Compiling costs more than any of our queries takes to run.
-    options = f"{address.query.get('options', '')} -c timezone=UTC -c jit=off"
+    options = " ".join([str(address.query.get("options", "")), *(f"-c {setting}" for setting in _SESSION)])
     return create_engine(
         address.set(drivername="postgresql+psycopg"),
         connect_args={name: value for name, value in defaults.items() if name not in address.query}
@@ -61,7 +68,7 @@ def lock_session(engine: Engine) -> Connection:
     """
     db = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
     db.detach()
-    db.execute(text("SET idle_session_timeout = '2min'"))
+    db.execute(text("SET idle_session_timeout = '45s'"))
     db.execute(text("SET synchronous_commit = off"))
     return db
 

@@ -1,13 +1,19 @@
 """What is wrong with the service itself, if anything."""
 
+import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from sqlalchemy import select
 
-from app.db.engine import OUTAGES
+from app.db.engine import DISK_FULL, OUTAGES
 from app.health.heartbeats import alive
 from app.jobs.job import LANES
+from app.jobs.tables import is_failing, jobs
 from app.service import Service
+
+DISK_FULL_SECONDS = 20
+_JOB_WITHOUT_SPACE = select(jobs.c.key).where(is_failing, jobs.c.error.contains(DISK_FULL)).limit(1)
 
 
 class Health(BaseModel):
@@ -21,12 +27,14 @@ class Health(BaseModel):
 def check_health(service: Service) -> Health:
     try:
         with service.engine.connect() as db:
-            senders = alive(db)
+            senders, no_space = alive(db), db.scalar(_JOB_WITHOUT_SPACE)
     except OUTAGES:
         return Health(status="failing", database=False, scheduler=False, workers=0, problems=["the database is away"])
     scheduler = any(sender.role == "scheduler" for sender in senders)
     workers = [sender for sender in senders if sender.role == "worker"]
     problems = [] if scheduler else ["the scheduler is not ticking"]
+    if no_space or (service.disk_full_at and time.monotonic() - service.disk_full_at < DISK_FULL_SECONDS):
+        problems.append("the disk is full")
     unserved = LANES.keys() - {lane for worker in workers for lane in worker.lanes}
     if not workers:
         problems.append("no worker is alive")

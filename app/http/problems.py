@@ -1,6 +1,7 @@
 """Every error goes out as an RFC 9457 problem whose `detail` names the cause."""
 
 import logging
+import time
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -11,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from app.db.engine import OUTAGES, first_line
+from app.db.engine import DISK_FULL, OUTAGES, first_line
 from app.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, Unavailable, UserError
 from app.fields import explain
 
@@ -59,13 +60,15 @@ def as_problem(error: Exception) -> Response:
         return problem(error.status_code, str(error.detail), error.headers)
     if isinstance(error, OUTAGES):
         log.warning("a request could not use the database", extra={"error": first_line(error)})
-        cause = "has no space left" if "No space left" in first_line(error) else "is not available"
+        cause = "has no space left" if DISK_FULL in first_line(error) else "is not available"
         return problem(503, f"the database {cause}; send the request again later", {"Retry-After": "5"})
     return problem(500, "meterwatch has a fault; its log says more")
 
 
 def answer_with_problems(api: FastAPI) -> None:
-    async def handle(_: Request, error: Exception) -> Response:
+    async def handle(request: Request, error: Exception) -> Response:
+        if isinstance(error, OUTAGES) and DISK_FULL in first_line(error):
+            request.app.state.service.disk_full_at = time.monotonic()
         return as_problem(error)
 
     for kind in (UserError, RequestValidationError, HTTPException, *OUTAGES, Exception):

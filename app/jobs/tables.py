@@ -24,4 +24,5 @@ jobs = Table(
 )
 
 ready_at = func.coalesce(jobs.c.retry_at, jobs.c.due_at)
+is_failing = (jobs.c.attempts > 0) & (jobs.c.failed_at == jobs.c.finished_at)
 Index("jobs_ready_idx", jobs.c.lane, ready_at)

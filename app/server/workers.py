@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -10,11 +11,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from app.db.engine import OUTAGES
+from app.health.heartbeats import alive
 from app.jobs.job import LANES
 from app.jobs.worker import GRACE_SECONDS, Worker
 from app.service import Service
 
 RESTART_SECONDS = 2
+CHECK_SECONDS = 5
+# Without a heartbeat. It is also how long a worker has to start.
+FROZEN_SECONDS = 60
 # A worker trains one meter at a time on one core. More cores are used by more workers.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -49,7 +55,9 @@ class Workers:
         self.environment = os.environ | ONE_THREAD | {"METERWATCH_DATABASE_URL": database_url}
         self.environment["METERWATCH_PUBLIC_URL"] = address  # for the links in notifications
         self.environment["METERWATCH_CONFIG"] = str(settings.config.absolute()) if settings.config else ""
-        self.count = count
+        self.service, self.count = service, count
+        self.silent_since: dict[int, float] = {}
+        self.next_check = time.monotonic() + CHECK_SECONDS
         self.processes: list[subprocess.Popen[bytes]] = []
         self.next_start = 0.0
 
@@ -62,6 +70,9 @@ class Workers:
             self._stop()
 
     def ensure_running(self) -> None:
+        if time.monotonic() >= self.next_check:
+            self.next_check = time.monotonic() + CHECK_SECONDS
+            self._end_the_frozen()
         for process in [process for process in self.processes if process.poll() is not None]:
             log.warning("a worker ended; starting another", extra={"worker": process.pid, "code": process.returncode})
             self.processes.remove(process)
@@ -72,6 +83,20 @@ class Workers:
             for _ in range(self.count - len(self.processes)):
                 self.processes.append(subprocess.Popen(command, stdin=subprocess.PIPE, env=self.environment))
             self.next_start = time.monotonic() + RESTART_SECONDS
+
+    def _end_the_frozen(self) -> None:
+        """Those that have a database to talk to, and have stopped talking to it."""
+        try:
+            with self.service.engine.connect() as db:
+                beating = {sender.pid for sender in alive(db) if sender.host == socket.gethostname()}
+        except OUTAGES:
+            self.silent_since = {}
+            return
+        now, silent = time.monotonic(), [process for process in self.processes if process.pid not in beating]
+        self.silent_since = {process.pid: self.silent_since.get(process.pid, now) for process in silent}
+        for process in silent:
+            if now - self.silent_since[process.pid] > FROZEN_SECONDS:
+                process.kill()
 
     def _stop(self) -> None:
         for process in self.processes:
