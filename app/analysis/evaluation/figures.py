@@ -44,7 +44,10 @@ class Figures(BaseModel):
 def outcomes(forecasts: Sequence[DayForecast], readings: pd.Series, grid: Grid) -> pd.DataFrame:
     """A row a forecast interval: `FORECAST_COLUMNS`, `actual` and `last_week`, the last two NaN where unknown."""
     empty = pd.DataFrame(columns=FORECAST_COLUMNS, index=pd.DatetimeIndex([], tz="UTC", name="time"), dtype="float32")
-    table = pd.concat([forecast.frame() for forecast in forecasts]) if forecasts else empty
+    return with_readings(pd.concat([each.frame() for each in forecasts]) if forecasts else empty, readings, grid)
+
+
+def with_readings(table: pd.DataFrame, readings: pd.Series, grid: Grid) -> pd.DataFrame:
     return table.assign(actual=readings.reindex(table.index), last_week=week_before(readings, grid, table.index))
 
 
