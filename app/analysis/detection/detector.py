@@ -79,13 +79,9 @@ def judge_window(
     if not np.isnan(window.actual[day.cursor :]).all():
         day.judge()
     traces = {trace.opened_at: trace for trace in state.traces if midnight - trace.end < _TRACES_KEPT}
-    traces |= {incident.opened_at: _trace(incident) for incident in day.tracked}
+    traces |= {incident.opened_at: Trace.of(incident) for incident in day.tracked}
     incidents = tuple(each for each in day.tracked if each.ended_at is None or each.ended_at > midnight)
     return Judged(incidents, State(day=state.day + DAY, tracked=tuple(day.tracked), traces=tuple(traces.values())))
-
-
-def _trace(incident: Incident) -> Trace:
-    return Trace(opened_at=incident.opened_at, start=incident.start, end=incident.end, direction=incident.direction)
 
 
 class _Day:

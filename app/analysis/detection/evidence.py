@@ -84,8 +84,10 @@ class Evidence:
         self.rules = _rules_for(window.grid.interval / HOUR, RULES[direction])
         self.part = slice(max(0, first - max(self.rules) - window.steps(24)), None)
         self.window = window = window[self.part]
-        self.departure = direction * (window.actual - window.expected)
-        self.unprecedented = direction * (window.actual - habits.extreme(direction)[self.part])
+        near, far = (direction * (window.actual - habits.extremes[side][self.part]) for side in (-direction, direction))
+        # A forecast can be wrong too. Use that is lower than on any like day is not high, and the other way round.
+        departure = direction * (window.actual - window.expected)
+        self.departure, self.unprecedented = np.where(near < departure, near, departure), far
         # The night is forecast better than the day, so it says more about a load that is there in both.
         weight = 1 / (window.sigma + 0.01 * habits.level) if habits.level else 1.0
         self.weight = np.where(np.isnan(self.departure), np.nan, weight)

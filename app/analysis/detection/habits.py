@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import cached_property
 
 import numpy as np
 
-from app.analysis.detection.baseline import by_day_type, look_up, quiet_day_types
+from app.analysis.detection.baseline import by_day, look_up, quiet_day_types
 from app.analysis.detection.incident import Trace, Verdict
 from app.analysis.detection.series import quantile
 from app.analysis.detection.window import Window
@@ -44,13 +45,18 @@ class Habits:
         """At each interval, the finest difference that the meter has so far shown it can tell."""
         self.tick[:today] = self.tick[today - 1]
 
-    def extreme(self, direction: int) -> np.ndarray:
-        """For each interval, the most (1) or the least (-1) that was used in that hour on like days before today."""
-        before = slice(0, self.span.stop)
+    @cached_property
+    def extremes(self) -> dict[int, np.ndarray]:
+        """For each interval, the most (1) and the least (-1) that was used in that hour on like days before today."""
+        before = self.window[: self.span.stop]
         slots = min(self.window.grid.slots_per_day, 24)
-        known = np.where(self.trusted, self.window.actual, np.nan)[before]
-        table = by_day_type(self.window[before], known, slots, self.quiet, level=direction > 0, pooled=True)
-        return look_up(table, self.window)
+        table = by_day(before, np.where(self.trusted[: len(before)], before.actual, np.nan), slots)
+        off = by_day(before, self.quiet[before.day_type].astype(float), slots) > 0.5
+        alike = np.array([np.where(off == kind, table, np.nan) for kind in (False, True)])
+        return {
+            direction: look_up(extreme.reduce(alike, axis=1)[self.quiet.astype(int)], self.window)
+            for direction, extreme in ((1, np.fmax), (-1, np.fmin))
+        }
 
     def _leave_out(self, trace: Trace, settled: bool) -> None:
         during = self.window.during

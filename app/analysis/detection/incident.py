@@ -75,6 +75,13 @@ class Trace(Frozen):
     start: AwareDatetime
     end: AwareDatetime
     direction: Literal[1, -1, 0]
+    learnable: bool
+    """False where there is nothing for a forecast to follow: a stuck meter's readings, or a lone spike."""
+
+    @classmethod
+    def of(cls, incident: Incident) -> "Trace":
+        learnable = incident.kind != "stuck" and (incident.kind != "spike" or incident.returns > 2)
+        return cls(learnable=learnable, **incident.model_dump(include={"opened_at", "start", "end", "direction"}))
 
 
 class State(Frozen):
@@ -95,8 +102,7 @@ class State(Frozen):
             outcome = outcomes.get(trace.opened_at)
             if outcome == "new_normal":
                 new_normals.append(trace.start)
-            # What a stuck meter reports is not the building's use.
-            elif outcome or not trace.direction:
+            elif outcome or not trace.learnable:
                 untrusted.append((trace.start, trace.end))
             else:
                 unsettled.append((trace.start, trace.end))
