@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     public_url: str | None = Field(None, pattern=r"^https?://[^/?#@\s]+(/[\w./~-]*)?$")
     cors_origins: Annotated[list[str], NoDecode] = []
     requests_per_second: int = Field(1_000, ge=1)
+    share_answers_for: Duration = Field(timedelta(seconds=1), le=timedelta(minutes=1))
     keep_other_forecasts: Duration = Field(timedelta(days=90), ge=timedelta(days=1))
     replay_refit_every: Duration = Field(timedelta(days=7), ge=timedelta(days=1))
     log_format: Literal["text", "json"] = "text"

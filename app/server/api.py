@@ -10,6 +10,7 @@ from app import features
 from app.access.gate import GUARDED, Callers, Gate
 from app.http.etags import ETags
 from app.http.limits import BodyLimit
+from app.http.polls import SharedAnswers
 from app.http.prefix import PathPrefix
 from app.http.problems import MEDIA_TYPE, Problem, answer_with_problems
 from app.service import Service
@@ -61,6 +62,7 @@ def build_api(service: Service) -> FastAPI:
         api.include_router(getattr(module, "root_router", APIRouter()))
     answer_with_problems(api)
     # The last one added is the first that a request meets.
+    api.add_middleware(SharedAnswers, seconds=service.settings.share_answers_for.total_seconds())
     api.add_middleware(ETags)
     api.add_middleware(BodyLimit)
     api.add_middleware(Gate, callers=api.state.callers)
