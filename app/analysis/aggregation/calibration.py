@@ -17,12 +17,15 @@ from app.analysis.forecasting.forecast import LEVELS
 from app.analysis.grid import DAY
 
 RECORD_DAYS = 112
-STEP = 0.1
-"""How far one day's miss moves an edge, as a score."""
+STEPS = {0.025: 0.2, 0.1: 0.1, 0.5: 0.1, 0.9: 0.1, 0.975: 0.2}
+"""The levels that are tracked, and how far a day's miss moves each, as a score. The outermost are missed too seldom
+to keep up by themselves, so they also move with their neighbours."""
 FARTHEST_SHIFT = 2.5
 
-_TRACKED = [LEVELS.index(level) for level in (0.1, 0.5, 0.9)]
-_BELOW = np.array(LEVELS)[_TRACKED]
+_LEVELS, _STEPS = np.array(list(STEPS)), np.array(list(STEPS.values()))
+_UNSHIFTED = KNOTS[[LEVELS.index(level) for level in STEPS]]
+_MOVES_WITH = np.eye(len(STEPS))
+_MOVES_WITH[0, 1] = _MOVES_WITH[-1, -2] = 1
 
 Record = Mapping[Target, np.ndarray]
 """The scores of past outcomes among the scenarios that were made for them."""
@@ -44,9 +47,9 @@ def calibrated(quantiles: np.ndarray, edges: np.ndarray) -> np.ndarray:
 
 
 def _tracked(scores: Mapping[date, np.ndarray], lead: int) -> np.ndarray:
-    start = KNOTS[_TRACKED]
-    history = [(date.min, start)]
-    known = 0
+    """Plays the days through from the start, so that no state is kept and a corrected reading is taken in."""
+    history = [(date.min, _UNSHIFTED)]
+    shifts, known = np.zeros(len(STEPS)), 0
     for day, of_day in scores.items():
         if not (of_day := of_day[~np.isnan(of_day)]).size:
             continue
@@ -54,12 +57,10 @@ def _tracked(scores: Mapping[date, np.ndarray], lead: int) -> np.ndarray:
         while known + 1 < len(history) and history[known + 1][0] < day - lead * DAY:
             known += 1
         below = (of_day[:, None] <= history[known][1]).mean(axis=0)
-        moved = history[-1][1] + STEP * (_BELOW - below)
-        history.append((day, np.sort(moved.clip(start - FARTHEST_SHIFT, start + FARTHEST_SHIFT))))
+        shifts = (shifts + _STEPS * (_LEVELS - below)).clip(-FARTHEST_SHIFT, FARTHEST_SHIFT)
+        history.append((day, np.sort(_UNSHIFTED + _MOVES_WITH @ shifts)))
     return history[-1][1]
 
 
 def _all_levels(tracked: np.ndarray) -> np.ndarray:
-    """Too few days fall in the far tails to track them, so they keep their distance from the tracked edges."""
-    shifts = np.interp(KNOTS, KNOTS[_TRACKED], tracked - KNOTS[_TRACKED])
-    return KNOTS + shifts
+    return KNOTS + np.interp(KNOTS, _UNSHIFTED, tracked - _UNSHIFTED)
