@@ -5,11 +5,10 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ARRAY, Connection, any_, delete, literal
+from sqlalchemy import Connection
 
 from app.analysis.grid import DAY, Grid
-from app.db.schema import Time
-from app.db.series import Change, in_order, read_series, upsert_series
+from app.db.series import Change, delete_series, in_order, read_series, upsert_series
 from app.forecasts.reissues import FURTHEST_AHEAD, FURTHEST_BACK, reissue_days
 from app.jobs.queue import announce
 from app.signals.definition import Signal
@@ -40,9 +39,8 @@ def replace_signal(db: Connection, signal: Signal, values: pd.Series, since: dat
     changed = both[both["old"] != both["new"]]
     if changed.empty:
         return 0
-    gone = list(changed.index[changed["new"].isna()].to_pydatetime())
-    these = signal_values.c.time == any_(literal(gone, ARRAY(Time)))
-    db.execute(delete(signal_values).where(signal_values.c.signal == signal.key, these))
+    gone = changed.index[changed["new"].isna()]
+    delete_series(db, signal_values, signal.key, gone)
     upsert_series(db, signal_values, {signal.key: changed["new"].dropna().to_frame("value")})
     if signal.role in ("closed", "schedule"):
         # Each stretch of days by itself, so that the days between two changes keep their forecasts.

@@ -15,6 +15,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.db.series import in_order
 from app.fields import EARLIEST
+from app.imports.deliveries import import_delivery
 from app.jobs.tables import jobs
 from app.meters.catalog import meters_by_id
 from app.meters.definition import Meter
@@ -73,6 +74,12 @@ def pull(service: Service, name: str, source: Source) -> None:
     batches: Any = source.fetch(tally.since, service.now())
     with closing(batches):
         for batch in batches:
+            if batch.file:
+                outcome = import_delivery(service, name, batch.file)
+                tally.rows += outcome.rows
+                tally.changed += outcome.changed
+                tally.refusals.note(outcome.rejected, outcome.examples)
+                continue
             with service.engine.begin() as db:
                 _store(db, name, batch, tally, service.now())
                 if source.listens and time.monotonic() - reported > REPORT_SECONDS:

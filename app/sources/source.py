@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 
 from app.durations import Duration
 from app.errors import UserError
+from app.imports.request import Delivery
 from app.sources.credentials import credentials_in
 
 
@@ -47,6 +48,8 @@ class Batch:
     """A few of those rows, as they came."""
     replaces: dict[str, datetime] = field(default_factory=dict)
     """Signals of which these rows are the whole truth from a time on, so that what is not among them is deleted."""
+    file: Delivery | None = None
+    """A whole export, in place of rows."""
 
     @classmethod
     def empty(cls) -> "Batch":

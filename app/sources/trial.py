@@ -13,6 +13,7 @@ import pandas as pd
 from app.analysis.grid import DAY
 from app.analysis.signals import HOLDS
 from app.db.series import in_order
+from app.imports.deliveries import as_rows
 from app.ingest.regular import onto_grid
 from app.ingest.zone_mean import mean_of_zones
 from app.meters.definition import Meter
@@ -49,6 +50,8 @@ def _read(
     batches: Any = source.sample(since, now)
     with closing(batches):
         for batch in batches:
+            if batch.file:
+                batch = as_rows(batch.file, {**meters, **signals}, now)
             trial.rows += len(batch.rows) + sum(batch.rejected.values())
             arrivals = sort_out(batch, meters, signals, now, trial.refusals)
             for meter, values in arrivals.readings:

@@ -95,6 +95,27 @@ def test_without_match_a_schools_activities_do_not_close_it(rig):
     assert set(rig.ok(upload(rig, TERM, evening, *days))["events"]) == {"Easter", "Exams (no classes)"}
 
 
+def test_odd_requests_are_refused_with_a_cause_and_change_nothing(rig):
+    rig.configure(SCHOOL)
+    replies = [
+        rig.api.delete("/sites/school/closed-days/9999-12-31"),
+        rig.api.post("/sites/school/closed-days", json={"day": "0001-01-01"}),
+        rig.api.post("/sites/school/closed-days", json={"day": "2025-02-04", "last_day": "2035-02-04"}),
+        rig.api.put("/sites/school/opening-hours", json={"hours": {"mon\x00": "8-16"}}),
+        rig.api.put("/sites/school/opening-hours", json={"hours": {}}),
+        rig.api.put(f"/sites/school/calendars/{'a' * 100}", content=calendar(SNOW)),
+        upload(rig, SNOW, match="?"),
+        upload(rig, SNOW, mtach="snow"),
+        upload(rig, "DTSTART:20250204 | DURATION:P9999999D"),
+    ]
+    assert [reply.status_code for reply in replies] == [422] * len(replies)
+    assert (
+        rig.items("/signals")
+        == rig.items("/sites/school/closed-days", **{"from": "0001-01-02", "to": "9999-01-01"})
+        == []
+    )
+
+
 def test_a_calendar_as_a_schedule(rig):
     rig.configure(SCHOOL)
     rig.ok(upload(rig, "DTSTART:20250106T180000 | DTEND:20250106T210000 | RRULE:FREQ=WEEKLY", role="schedule"))

@@ -19,6 +19,7 @@ from app.sources.source import Batch, LocalPath, Source, Unreadable, require
 
 PAYLOAD_BYTES = 1_000_000
 BATCH_SECONDS = 2
+LONGEST_LISTEN = timedelta(hours=11)  # within the time limit of a pull
 # A broker sends only so many messages ahead of their acknowledgement: Mosquitto 20, some others 10.
 IN_FLIGHT = 10
 
@@ -54,7 +55,7 @@ class MqttSource(Source):
     timezone: Timezone | None = None
     every: Duration = Field(timedelta(seconds=1), ge=timedelta(seconds=1))
     timeout: Duration = Field(timedelta(seconds=15), ge=timedelta(seconds=1))
-    listen: Duration = Field(timedelta(minutes=45), ge=timedelta(seconds=1), le=timedelta(minutes=45))
+    listen: Duration = Field(LONGEST_LISTEN, ge=timedelta(seconds=1), le=LONGEST_LISTEN)
 
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
         topics = "\n".join(sorted(f"{point.topic} {point.series}" for point in self.points))
