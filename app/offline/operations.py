@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import cast, get_args
+from typing import get_args
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from app.analysis.signals import Role
 from app.analysis.tariff import Pricing, Tariff
 from app.offline.inputs import Inputs, Meter
 from app.offline.operations_report import Findings, add_meter, add_profiles, sentences
-from app.offline.output import prepare, write_csv
+from app.offline.output import prepare, show_notes, write_csv
 from app.offline.report import Report
 
 DRIVER_COLUMNS = ["direction", "driver", "importance", "sign", "weight", "accuracy", "spread", "meter"]
@@ -26,9 +26,9 @@ DRIVER_COLUMNS = ["direction", "driver", "importance", "sign", "weight", "accura
 
 def operations(inputs: Inputs, settings: EdgeSettings, price: float | None, out: Path) -> None:
     prepare(out)
-    signals = {name: Signal(_role(name), values) for name, values in inputs.context.items()}
+    show_notes(inputs.notes)
     pricing = None if price is None else Pricing(Tariff(price=price, currency=NO_CURRENCY))
-    found = [_study(meter, signals, settings, pricing) for meter in inputs.meters]
+    found = [_study(meter, _signals(inputs, meter), settings, pricing) for meter in inputs.meters]
     timezone = inputs.meters[0].history.grid.timezone
 
     tables = [each.edges.operations.reset_index().assign(meter=each.meter.name) for each in found]
@@ -40,18 +40,24 @@ def operations(inputs: Inputs, settings: EdgeSettings, price: float | None, out:
     report = Report(f"Operations in {inputs.name}", f"Times are in {timezone}.")
     for note in inputs.notes:
         report.text(note)
-        print(note)
     add_profiles(report, profiles)
     for each, profile in zip(found, profiles, strict=True):
         add_meter(report, each)
-        label = f" ({profile.label})" if profile.label and signals else ""
+        label = f" ({profile.label})" if profile.label and inputs.context else ""
         print(f"{each.meter.name}{label}", *sentences(each), sep="\n  ")
     report.write(out / "report.html")
     print(f"Wrote operations.csv, drivers.csv, profiles.csv and report.html in {out}")
 
 
-def _role(name: str) -> Role:
-    return cast(Role, name) if name in get_args(Role) else "sensor"
+def _signals(inputs: Inputs, meter: Meter) -> dict[str, Signal]:
+    """Those with a role are taken from the meter, since stored meters may stand at different sites."""
+    roles: dict[str, Role] = {role: role for role in get_args(Role)}
+    signals = {}
+    for name, values in inputs.context.items():
+        role = roles.get(name.lower(), "sensor")
+        if role == "sensor" or role in meter.history.signals:
+            signals[name] = Signal(role, meter.history.signals.get(role, values))
+    return signals
 
 
 def _study(meter: Meter, signals: Mapping[str, Signal], settings: EdgeSettings, pricing: Pricing | None) -> Findings:

@@ -36,6 +36,12 @@ def test_the_hours_for_nobody_are_priced(tmp_path):
     assert "80 of them with nobody there: 320 kWh, costing 80.00." in said
 
 
+def test_a_schedule_column_counts_as_time_in_any_case(tmp_path):
+    frame = room(1, [], 40)[["fan"]].assign(Schedule=lambda frame: (frame.fan > 0.7).astype(int))
+    said = run(tmp_path, frame, "--context", "Schedule")
+    assert "fan (time-driven)" in said and "Schedule being true" in said
+
+
 @pytest.mark.parametrize("readings", [3, 500])
 def test_without_operations_the_tables_keep_their_headers(tmp_path, readings):
     assert "No operations" in run(tmp_path, school()[["fan"]].head(readings).assign(fan=2.5))
