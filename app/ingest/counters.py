@@ -37,8 +37,9 @@ def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: in
     fell = steps < 0
     wrap = _WRAPS[np.searchsorted(_WRAPS, totals[:-1], side="right").clip(max=len(_WRAPS) - 1)]
     around = (wrap + steps).round(9)
-    wrapped = fell & (around > 0) & (totals[1:] >= 0) & (around <= np.fmin(3 * plausible, 0.1 * wrap))
-    wrapped &= np.isfinite(plausible) | (around <= 0.02 * wrap)
+    # A daily reset may happen to come near a round number too; the further off, the more ordinary the step must be.
+    ordinary = np.where(around <= 0.02 * wrap, ~(around > 3 * plausible), around <= 1.2 * plausible)
+    wrapped = fell & ordinary & (around > 0) & (around <= 0.25 * wrap) & (totals[1:] >= 0)
     # After a reset the register shows the use since; what came just before it is lost.
     reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
 

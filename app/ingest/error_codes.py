@@ -10,12 +10,11 @@ def _with_point_moved(codes: list[float], places: int) -> np.ndarray:
 # So many particular digits are never a measurement.
 _CERTAIN = _with_point_moved([2**32 - 1, 2**32 - 2, 2**31 - 1, 2**31, -(2**31), 1 - 2**31], 6)
 _NINES = [10.0**digits - 1 for digits in range(4, 13)]
-_POSSIBLE = np.concatenate(
+_BINARY = _with_point_moved([2**16 - 1, 2**16 - 2, 2**15 - 1, -(2**15), 1 - 2**15, 2**24 - 1, 2**23 - 1, 2**48 - 1], 3)
+_DECIMAL = np.concatenate(
     [
-        _with_point_moved([2**16 - 1, 2**16 - 2, 2**15 - 1, -(2**15), 1 - 2**15, 2**24 - 1, 2**23 - 1], 3),
         _with_point_moved([*_NINES, *(-nines for nines in _NINES)], 2),
-        _with_point_moved(_NINES[2:], 3),
-        _with_point_moved([-nines for nines in _NINES[2:]], 4),
+        _with_point_moved([*_NINES[2:], *(-nines for nines in _NINES[2:])], 4),
         [-99, -99.9, -999, -8888, -7999, -6999, -9998, -9990],
     ]
 )
@@ -23,17 +22,23 @@ _ABSURD = 1e15
 
 
 def error_codes(values: np.ndarray) -> np.ndarray:
-    """Which values are codes such as -9999 or 65535. Those count only far outside the range of the rest.
+    """Which values are codes such as -9999 or 65535. Those count only outside the range of the rest.
 
     Any other value is left alone however large it is: a true spike is what the service exists to find.
     """
     rounded = values.clip(-_ABSURD, _ABSURD).round(6)
     codes = (np.abs(values) >= _ABSURD) | np.isin(rounded, _CERTAIN.round(6))
-    suspects = np.isin(rounded, _POSSIBLE.round(6))
+    binary, decimal = np.isin(rounded, _BINARY.round(6)), np.isin(rounded, _DECIMAL.round(6))
+    # A spreadsheet shortens 4294967.295 to 4.29497E+06.
+    large = np.flatnonzero(np.abs(values) > 1e6)
+    digits = np.abs(rounded[large]) / 10 ** np.log10(np.abs(rounded[large])).astype(int)
+    decimal[large] |= (np.abs(digits - 4.294967) < 5e-6) | (np.abs(digits - 2.147484) < 5e-6)
+    suspects = binary | decimal
     if not suspects.any():
         return codes
     rest = values[~(codes | suspects | np.isnan(values))]
     if not len(rest):
         return codes | (suspects & (np.abs(values) >= 999))
     low, high = min(rest.min(), 0), max(np.quantile(rest, 0.999), 0)
-    return codes | (suspects & ((values < 2 * low) | (values > 3 * high)))
+    far = (values < 2 * low) | (values > 3 * high)
+    return codes | (decimal & far) | (binary & ((values < 1.2 * low) | (values > 1.2 * high)))

@@ -17,6 +17,8 @@ from app.ingest.stretches import Stretches, readings, share_out
 NEIGHBOURS = 64
 LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
 _AROUND = 8
+# The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
+_KEEPS_A_BEAT = {"power": 0.7, "counter": 0.7, "energy": 0.4}
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -45,7 +47,7 @@ def onto_grid(
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
 
-    times = _without_jitter(times, grid)
+    times = _without_jitter(times, grid, kind)
     last_of_its_time = np.append(np.diff(times) > 0, True)
     times, values, guessed = times[last_of_its_time], values[last_of_its_time], guessed[last_of_its_time]
     if kind == "counter":
@@ -78,13 +80,13 @@ def _cadence(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(usual).astype("int64"), share
 
 
-def _without_jitter(times: np.ndarray, grid: Grid) -> np.ndarray:
+def _without_jitter(times: np.ndarray, grid: Grid, kind: Kind) -> np.ndarray:
     """A logger that keeps a beat, and stamps 09:00:03, means 09:00."""
     usual, share = _cadence(times)
     before, after = _floor(times, grid), _ceiling(times, grid)
     nearest = np.where(times - before <= after - times, before, after)
     slack = np.minimum(usual, after - before) // 10
-    slack = np.where(share >= 0.4, slack, np.minimum(slack, 1_000_000))
+    slack = np.where(share >= _KEEPS_A_BEAT[kind], slack, np.minimum(slack, 500_000))
     return np.maximum.accumulate(np.where(np.abs(times - nearest) <= slack, nearest, times))
 
 
@@ -103,7 +105,7 @@ def _stretches(
     gridded = aligned_nearby >= 0.75 * np.convolve(np.ones(len(times)), nearby)[_AROUND:-_AROUND]
     to_edge = times - _floor(times - 1, grid) if stamp == "end" else _ceiling(times, grid) - times
     beat = np.where(gridded, to_edge, usual)
-    periodic = gridded | (share >= (0.7 if kind == "power" else 0.4))
+    periodic = gridded | (share >= _KEEPS_A_BEAT[kind])
 
     left = np.arange(-1, len(times)).clip(0)
     right = np.arange(len(times) + 1).clip(max=len(times) - 1)

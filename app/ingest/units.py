@@ -36,9 +36,9 @@ _GALLON = 0.003785411784
 # Dimension, then name: size and other spellings.
 _AMOUNTS: dict[str, dict[str, tuple[float, str]]] = {
     "energy": {
-        "Wh": (1e-3, "watthour"),
+        "Wh": (1e-3, "watthour whr"),
         "kWh": (1, "kilowatthour kwhr kilowattstunden"),
-        "MWh": (1e3, "megawatthour"),
+        "MWh": (1e3, "megawatthour mwhr"),
         "GWh": (1e6, "gigawatthour"),
         "J": (1 / 3.6e6, "joule"),
         "kJ": (1 / 3.6e3, "kilojoule"),

@@ -3,6 +3,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from app.analysis.grid import Grid
 from app.ingest.regular import onto_grid
@@ -95,3 +97,42 @@ def test_a_daily_reset_is_not_taken_for_a_dip():
 
 def test_use_across_a_gap_is_kept_as_an_estimate():
     assert derive([0, 15, 60, 75], [0, 1, 10, 11], "counter") == ({0: 1, 15: 3, 30: 3, 45: 3, 60: 1}, [15, 30, 45])
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["dip", "peak", "reset", "rollover", "swap down", "swap up", "gap"]))
+def test_no_mishap_of_a_counter_shows_in_its_measured_use(seed, mishap):
+    random = np.random.default_rng(seed)
+    used = random.integers(20, 100, 60).astype(float)
+    totals, here, length = 60_000 + np.append(0, used.cumsum()), random.integers(4, 50), random.integers(1, 7)
+    match mishap:
+        case "dip":
+            totals[here : here + length] *= random.choice([0, 0.1, 0.9])
+        case "peak":
+            totals[here : here + length] *= 10
+        case "gap":
+            totals[here : here + length] = np.nan
+        case "rollover":
+            totals = (totals + 65_536 - totals[here] + 5) % 65_536
+        case _:
+            totals[here:] += {"reset": 10, "swap down": 7_000, "swap up": 400_000}[mishap] - totals[here]
+    found, estimated = counted(totals)
+    assert all(0 <= value < 100 for value in found if value is not None)
+    wrong = [at for at, value in enumerate(found) if value != used[at]]
+    if mishap in ("dip", "peak", "gap", "rollover"):
+        assert set(wrong) <= set(estimated)
+        assert sum(found) == pytest.approx(used.sum())
+    else:
+        assert wrong == [here - 1]
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(1, 2_000), st.integers(0, 500)), min_size=12, max_size=40, unique_by=lambda c: c[0] // 50
+    )
+)
+def test_power_logged_on_change_is_its_mean_second_by_second(changes):
+    lengths, levels = np.array(changes).T
+    by_second = np.repeat(levels[1:], lengths[1:])
+    means = by_second[: len(by_second) // 900 * 900].reshape(-1, 900).mean(axis=1)
+    found, _ = derive(np.append(0, lengths[1:].cumsum()) / 60, [*levels[1:], 0], "power")
+    assert [found[15 * n] for n in range(len(means))] == pytest.approx(means, abs=1e-4)

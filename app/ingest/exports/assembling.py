@@ -19,7 +19,6 @@ from app.ingest.exports.timing import Times, count_from_midnight, read_times
 from app.ingest.units import find_any_unit, find_unit
 from app.ingest.zones import DAY, MINUTE, NEVER, NO_OFFSET, to_utc
 
-CORRECTED = "corrected by another row"
 _NOT_DATA = {collecting.TOTAL: "a total", collecting.HEADER: "the header again"}
 
 
@@ -91,7 +90,6 @@ def assemble(collector: Collector) -> Export:
                 channel.unit = unit or headers.unit_in(header) or _unit_named(channel.aliases, collector)
                 channel.stamp, channel.on_change = stamp, layout.when.header in headers.ON_CHANGE
                 channels.append(channel)
-    _refuse_blocks(channels, skipped, collector)
     return Export(channels, int(dated.sum()), understood, skipped)
 
 
@@ -149,8 +147,7 @@ def _labels(collector: Collector) -> list[Label]:
 
 def _counts_rows(column: Column, when: When) -> bool:
     """An id that is new on every row, while time moves on, names no series."""
-    times = set(zip(*(part.cells for part in when.columns), strict=True))
-    return len(set(column.cells)) == len(column.cells) and len(times) > 1
+    return len(set(column.cells)) == len(column.cells) and when.distinct > 1
 
 
 def _lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
@@ -241,8 +238,9 @@ def _channel(name: str, header: str, found: Values, timezone: str | None) -> Cha
         skipped.add(reason, found.lines[which & usable])
         usable &= ~which
     found = found if usable.all() else found.only(usable)
+    problem = None
     if not (found.wall[1:] > found.wall[:-1]).all():
-        found = _corrected(found, skipped)
+        found, problem = _corrected(found, skipped)
     lengths = found.lengths
     if lengths is not None and len(lengths):
         # Around a clock change the wall clock misleads; no row outlasts the start of the next.
@@ -250,31 +248,26 @@ def _channel(name: str, header: str, found: Values, timezone: str | None) -> Cha
         lengths = np.where(lengths > 0, np.minimum(lengths, gaps), np.minimum(gaps, max(np.median(lengths), 0)))
         lengths = lengths.astype("int64")
     estimated = found.states == collecting.ESTIMATE
-    return Channel(name, header, [], found.wall, found.values, estimated, found.lines, lengths, skipped=skipped)
+    return Channel(
+        name, header, [], found.wall, found.values, estimated, found.lines, lengths, skipped=skipped, problem=problem
+    )
 
 
-def _corrected(found: Values, skipped: Skipped) -> Values:
+def _corrected(found: Values, skipped: Skipped) -> tuple[Values, str | None]:
     """Of rows with one time a measurement beats an estimate, then the later revision, then the later row."""
-    ranks = [] if found.revisions is None else [found.revisions]
-    order = np.lexsort((*ranks, found.states != collecting.ESTIMATE, found.wall))
+    ranks = [*([] if found.revisions is None else [found.revisions]), found.states != collecting.ESTIMATE]
+    order = np.lexsort((*ranks, found.wall))
     last = np.append(np.diff(found.wall[order]) != 0, True)
-    if not last.all():
-        losers = np.flatnonzero(~last)
-        winners = np.flatnonzero(last)[last.cumsum()[losers]]
-        same = found.values[order[losers]] == found.values[order[winners]]
-        skipped.add("repeated by another row", found.lines[order[losers[same]]])
-        skipped.add(CORRECTED, found.lines[order[losers[~same]]])
-    return found.only(order[last])
-
-
-def _refuse_blocks(channels: list[Channel], skipped: Skipped, collector: Collector) -> None:
-    """Tables of different points, one beneath another, must not pass for corrections of the first."""
-    again = skipped.reasons.get(_NOT_DATA[collecting.HEADER])
-    if not again or collector.layout.revision or "no readable date and time" not in skipped.reasons:
-        return
-    for channel in channels:
-        if channel.skipped.reasons.get(CORRECTED, (0, []))[0] > len(channel.times) / 2:
-            raise Invalid(
-                f"another table begins on line {again[1][0]}, with other values for the same times; "
-                "export one point a file, or add a column that names the point"
-            )
+    losers, winners = order[~last], order[last][last.cumsum()[~last]]
+    differ = found.values[losers] != found.values[winners]
+    skipped.add("repeated by another row", found.lines[losers[~differ]])
+    skipped.add("corrected by another row", found.lines[losers[differ]])
+    problem = None
+    unexplained = np.flatnonzero(np.all([differ, *(rank[losers] == rank[winners] for rank in ranks)], axis=0))
+    if len(unexplained) > max(3, 0.75 * last.sum()):
+        problem = (
+            f"lines {found.lines[losers[unexplained[0]]]} and {found.lines[winners[unexplained[0]]]} give different "
+            "values for one time, as do too many others to be corrections; the file lacks the time of day, AM and "
+            "PM, or a column that tells its series apart"
+        )
+    return found.only(order[last]), problem

@@ -59,6 +59,8 @@ class Channel:
     on_change: bool = False
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)
+    problem: str | None = None
+    """Why it cannot be used. The file's other series may be sound."""
     joined: list[str] = field(default_factory=list)
     """The other names under which the file has this series."""
 

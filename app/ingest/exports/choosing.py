@@ -120,6 +120,7 @@ def as_one(channels: list[Channel]) -> Channel | None:
         estimated=joined("estimated")[first],
         lines=joined("lines")[first],
         lengths=lengths,
+        problem=next((channel.problem for channel in channels if channel.problem), None),
         joined=[channel.name for channel in channels[1:]],
         skipped=sum((channel.skipped for channel in channels), Skipped()),
     )

@@ -114,7 +114,8 @@ class Collector:
         stamps = read_stamps(_joined(when.date, table, "-"), timezone)
         timeless = stamps.form == 0
         if when.clock and when.clock[0].sort is Sort.NUMBER and len(when.clock) == 1:
-            numbers = parse_numbers(table[when.clock[0].index])
+            dates = zip(table[when.clock[0].index], timeless, table[when.date[0].index], strict=True)
+            numbers = parse_numbers(["" if unread and date else cell for cell, unread, date in dates])
             self.parts[f"{name} numbers", 0].append(numbers)
             timeless |= np.isnan(numbers)
         elif when.clock:

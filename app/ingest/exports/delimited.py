@@ -18,6 +18,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 # Among all the code pages there are, a header's one accent or degree sign is too little to go by.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SAMPLE = 1 << 16
+_DATE = re.compile(r"\d[-/.]\w{1,3}[-/.]\d\d|\d{8}")
 _BREAK = re.compile(r"\r\n|\r|\n")
 
 
@@ -26,7 +27,9 @@ def encoding_of(file: IO[bytes]) -> str:
     sample = file.read(_SAMPLE)
     if len(sample) == _SAMPLE:
         sample = sample.rstrip(bytes(range(128, 256)))  # not to end within a character
-    best = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # The library ranks by likeness to prose, which a table lacks; but nothing is multi-byte UTF-8 by chance.
+    best = max(matches, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None)
     if best is None:
         raise Invalid("the file is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
     return "utf-8-sig" if best.encoding == "utf_8" else best.encoding
@@ -58,7 +61,7 @@ def _pieces(file: IO[bytes], encoding: str, separator: str, limits: Limits) -> I
                 breaks = np.array([sum(len(_BREAK.findall(cell)) for cell in row) for row in rows])
                 lines += breaks.cumsum() - breaks
                 for at in np.flatnonzero(breaks):
-                    if any(re.search(rf"[\r\n].*\d[-/.:]\d.*{re.escape(separator)}", cell) for cell in rows[at]):
+                    if any(_hides_a_row(cell, separator) for cell in rows[at]):
                         raise Invalid(f"a quotation mark on line {lines[at]} is never closed, and hides later rows")
             done = reader.line_num
             yield Piece(lines, rows)
@@ -67,3 +70,7 @@ def _pieces(file: IO[bytes], encoding: str, separator: str, limits: Limits) -> I
     finally:
         if not file.closed:
             text.detach()
+
+
+def _hides_a_row(cell: str, separator: str) -> bool:
+    return any(separator in line and _DATE.search(line) for line in _BREAK.split(cell)[1:])

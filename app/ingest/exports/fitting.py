@@ -41,6 +41,8 @@ class Samples:
 
 
 def for_meter(channel: Channel, target: Target, options: ReadOptions | None = None) -> Samples:
+    if channel.problem:
+        raise Invalid(channel.problem)
     options = options or ReadOptions()
     # Where nothing else is below zero, a recurring -1 is a logger's way of saying that it has no value.
     minus_one = channel.values == -1
@@ -182,6 +184,8 @@ def _spoken(length: float) -> str:
 
 def for_signal(channel: Channel, options: ReadOptions | None = None, *, temperature_unit: str | None = None) -> Samples:
     """Each value at the time from which it holds. With `temperature_unit`, a temperature is converted to that."""
+    if channel.problem:
+        raise Invalid(channel.problem)
     options = options or ReadOptions()
     series, notes = channel.series(), list(channel.notes)
     if (options.stamp or channel.stamp) == "end" and channel.spacing:

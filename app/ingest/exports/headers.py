@@ -77,14 +77,17 @@ FAULTY = Words(
     r"(?<!no )(?:fault|error)|down|stale|unreliable|bad|invalid|offline|disabled|missing|no data|fail\w*|ungultig"
     r"|gestort|fehler\w*"
 )
-SOUND = Words(r"ok|good|valid|reliable|actual|normal|measured|gultig|real")
+SOUND = Words(
+    r"ok|good|valid|validated|reliable|actual|normal|measured|gultig|real|corrected|correction|revised|final|original"
+    r"|initial|provisional|preliminary"
+)
 
 _ALSO_WORDS = re.compile(r"[a-zA-Z]|var|va|rt|tr|cf|hl|kl|pa|ah|imp|counts?|tons?|bar|amps?|pounds?|cad", re.I)
 
 
 def unit_in(header: str) -> str | None:
     """From `Energy (kWh)`, `flow [l/s]` or `import_kwh`. Out of brackets, `A` or `count` is only a word."""
-    text = clean(header)
+    text = re.sub(r"(?<![^\W_])([kKM])[ _](?=[Ww]h?\b)", r"\1", clean(header))  # `k Wh` is not Wh
     for inside in reversed(re.findall(r"[(\[{]([^()\[\]{}]*)[)\]}]", text)):
         if unit := find_any_unit(inside.removeprefix("in ")):
             return unit

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,13 +83,16 @@ def _mark_numeric_dates(rows: list[list[str]], sorts: list[list[Sort]]) -> None:
         if not numeric:
             continue
         cells = [rows[at][index] for at in numeric]
-        above = [row[index] for row in rows[max(0, numeric[0] - 2) : numeric[0]]]
+        top = next((at for at, below in pairwise(numeric) if below == at + 1), numeric[-1])  # titles hold numbers too
+        above = [row[index] for row in rows[max(0, top - 3) : top]]
         if not dated and any(words.plain(cell) in ("year", "yyyy", "jahr") for cell in above):
             dates = np.array([bool(re.fullmatch(r"\s*(19|20)\d\d\s*", cell)) for cell in cells])
         else:
-            named = any(cell in words.TIME and not words.unit_in(cell) and cell not in words.VALUE for cell in above)
+            named = any(cell in words.TIME and not words.unit_in(cell) for cell in above)
             if not (named or (index == 0 and not dated and len(set(cells)) > 1)):
                 continue
+            if dated and not re.search(r"\d{8}", cells[-1]):
+                continue  # a `Day total` of 45000 is no serial date
             dates = days_of(read_stamps(cells, None), None)[0] != NO_DAY
         if dates.mean() > 0.8:
             for at in np.array(numeric)[dates]:
@@ -118,9 +122,10 @@ def _first_data_row(rows: list[list[str]], sorts: list[list[Sort]]) -> int:
 
 def _header_rows(rows: list[list[str]], sorts: list[list[Sort]], first: int) -> list[int]:
     """The names, with a row of groups above them and rows of units or the like below."""
-    filled = [index for index, sort in enumerate(sorts[first]) if sort is not Sort.BLANK]
     main = sorts[first].index(Sort.DATE)
-    numeric = [index for index in filled if sorts[first][index] is Sort.NUMBER]
+    found = [set(column) for column in zip(*(row for row in sorts[first:] if row[main] is Sort.DATE), strict=True)]
+    filled = [index for index, kinds in enumerate(found) if kinds != {Sort.BLANK}]
+    numeric = [index for index in filled if Sort.NUMBER in found[index]]
 
     def spans(at: int) -> bool:
         cells = [rows[at][index].strip() for index in filled]

@@ -34,6 +34,11 @@ class When:
         return [*self.date, *self.clock, *([self.zone] if self.zone else [])]
 
     @property
+    def distinct(self) -> int:
+        """How many different times the first rows have."""
+        return len(set(zip(*(column.cells for column in self.columns), strict=True)))
+
+    @property
     def header(self) -> str:
         return " ".join(column.header for column in (*self.date, *self.clock))
 
@@ -78,7 +83,9 @@ def _layout(columns: list[Column], time_column: str | None) -> Layout:
     when = _choose(whens, time_column)
     layout = Layout(when, list(slotted), slots=slots, stamp=slot_stamp)
     if not slotted:
-        layout.until = next((w for w in whens if w is not when and _says(w) == "end" and _says(when) != "end"), None)
+        # The end of a billing period, the same on every row, ends no row's interval.
+        ends = [other for other in whens if _says(other) == "end" and other.distinct > when.distinct / 2]
+        layout.until = ends[0] if ends and _says(when) != "end" else None
         shape = shape_of((when.clock or when.date)[0].cells[0])
         layout.stamp = "start" if layout.until or (shape and shape.is_range) else _says(when)
 
@@ -219,15 +226,12 @@ def _choose(whens: list[When], time_column: str | None) -> When:
                 return when
         raise Invalid(f"no column of times is called {time_column!r}; there is {', '.join(w.header for w in whens)}")
 
-    def distinct(when: When) -> int:
-        return len(set(zip(*(column.cells for column in when.columns), strict=True)))
-
     def merit(when: When) -> tuple[bool, ...]:
         shape = shape_of(when.date[0].cells[0])
         exact = bool(shape and (shape.offset or shape.zone)) or words.zone_in(when.header, None) == 0
-        return when.header not in words.REVISED, distinct(when) > most / 2, _says(when) != "end", exact
+        return when.header not in words.REVISED, when.distinct > most / 2, _says(when) != "end", exact
 
-    most = max(distinct(when) for when in whens)
+    most = max(when.distinct for when in whens)
     return max(whens, key=merit)
 
 

@@ -23,7 +23,7 @@ class Times:
     stamp: Stamp | None = None
     order: str | None = None
     step: int | None = None
-    """The length of the periods, where they are counted from midnight."""
+    """The length of the periods, where they may be counted from midnight. `stamp` is then certain."""
 
     @property
     def wall(self) -> np.ndarray:
@@ -94,6 +94,8 @@ def _close_days(times: Times) -> None:
     days, clocks = times.days[dated], times.clocks[dated]
     if (clocks == DAY).any() and not (clocks == 0).any():
         times.stamp = "end"
+        first = int(clocks.min())
+        times.step = first if first <= HOUR and not (clocks % first).any() else None
     elif len(dated) > 2 and (np.diff(days) >= 0).all():
         midnights = np.flatnonzero(clocks == 0)
         before, earlier = (midnights - 1).clip(0), (midnights - 2).clip(0)
@@ -114,6 +116,8 @@ def count_from_midnight(times: Times, valued: np.ndarray, step: int, timezone: s
     for instant, before, after in zip(instants, offsets, offsets[1:], strict=False):
         rows = np.flatnonzero((times.days == (instant + min(before, after)) // DAY) & (times.offsets == NO_OFFSET))
         used = times.clocks[rows[valued[rows]]]
-        if len(used) and used.max() - first + step == DAY + before - after:
+        if not len(used) or used.max() - first + step != DAY + before - after:
+            continue
+        if before > after or np.isin(np.arange(first, used.max(), step), times.clocks[rows]).all():
             times.offsets[rows] = before // SECOND
             times.days[rows[times.clocks[rows] > used.max()]] = NO_DAY

@@ -1,0 +1,324 @@
+"""What portals, building systems, loggers and spreadsheets write. All values are invented."""
+
+import gzip
+import io
+import zipfile
+from datetime import date, datetime, time, timedelta
+
+import pytest
+
+from app.errors import Invalid
+from app.ingest.exports.reader import read_export
+from app.ingest.exports.standalone import contents
+from tests.ingest.exports.reading import read, run, workbook
+
+THREE = ("2024-01-17 08:00", [1.5, 2, 3])
+NEW_YORK, BERLIN, LONDON = "America/New_York", "Europe/Berlin", "Europe/London"
+
+
+def table(header, row, times=(8, 9, 10), values=(1.5, 2, 3)):
+    """`row` has {h} for the hour, {n} for the next and {v} for the value."""
+    rows = [row.format(h=hour, n=hour + 1, v=value) for hour, value in zip(times, values, strict=True)]
+    return "\n".join([header, *rows] if header else rows) + "\n"
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "2024-01-17T{h:02}:00:00.000Z",
+        "2024-01-17 {n:02}:00:00+01",
+        "2024-01-17T{n:02}:00:00+01:00[Europe/Paris]",
+        "17.01.24 {h}:00 Uhr",
+        "17.1.2024 {h}.00",
+        "1/17/24 {h}:00:00\u202fAM",
+        "1/17/2024 {h} a.m.",
+        '"Wednesday, January 17th, 2024 at {h}:00"',
+        "Wed Jan 17 {h:02}:00:00 UTC 2024",
+        "Wed Jan 17 2024 {n:02}:00:00 GMT+0100 (Central European Standard Time)",
+        "17JAN2024:{h:02}:00:00",
+        "17 janv. 2024 {h}h00",
+        "{h}:00 17/01/2024",
+        "20240117{h:02}00",
+        "20240117T{h:02}0000Z",
+        "2024年1月17日 {h}:00",
+        "17.01.2024 {h:02}:00 - 17.01.2024 {n:02}:00",
+        "2024-01-17 {h:02}:00-{n:02}:00",
+        '="2024-01-17 {h:02}:00"',
+    ],
+)
+def test_ways_to_write_a_time(stamp):
+    assert run(table("time,kWh", stamp + ",{v}")) == THREE
+
+
+@pytest.mark.parametrize("header", ["timestamp,kWh", ""])
+@pytest.mark.parametrize("first", ["1705478400", "1705478400000", "1705478400000000000", "45308.333333"])
+def test_times_as_numbers(header, first):
+    step = 1 / 24 if "." in first else 3600 * 10 ** (len(first) - 10)
+    start = float(first) if "." in first else int(first)
+    assert run(table(header, "{h},{v}", [start + n * step for n in range(3)])) == THREE
+
+
+LAYOUTS = {
+    "hour column": table("Date,Hour,kWh", "2024-01-17,{h},{v}"),
+    "hour ending": table("Date,Hour Ending,kWh", "2024-01-17,{n},{v}"),
+    "hhmm": table("Date,Time,kWh", "20240117,{h:02}00,{v}"),
+    "parts": table("Year,Month,Day,Hour,Minute,Usage", "2024,1,17,{h},0,{v}"),
+    "date at midnight": table("Date,Time,kWh", "2024-01-17 00:00:00,{h}:00,{v}"),
+    "range": table("Date,Interval,kWh", "2024-01-17,{h:02}:00-{n:02}:00,{v}"),
+    "end only": table("Interval End,kWh", "2024-01-17 {n}:00,{v}"),
+    "inclusive end": table("End Time,kWh", "2024-01-17 {h}:59:59,{v}"),
+    "end before start": table("to,from,kWh", "2024-01-17 {n}:00,2024-01-17 {h}:00,{v}"),
+    "billing period": table("From,To,Time,kWh", "2024-01-01,2024-01-31,2024-01-17 {h}:00,{v}"),
+    "zone column": table("Date,Time,Time Zone,kWh", "2024-01-17,{n}:00,CET,{v}"),
+    "zone in title": table("Time zone: Europe/Paris\ntime,kWh", "2024-01-17 {n}:00,{v}"),
+    "hobo": table('"Plot Title: 1"\n"#","Date Time, GMT+01:00","Energy, kWh (LGR S/N: 12)"', "{h},01/17/24 {n}:00,{v}"),
+    "campbell": table(
+        "TOA5,st,CR1000,1,OS,CPU:p,9,T\nTIMESTAMP,RECORD,E_Tot\nTS,RN,kWh\n,,Tot", "2024-01-17 {h}:00,{h},{v}"
+    ),
+    "row numbers": table(",time,value", "{h},2024-01-17 {h}:00,{v}"),
+    "ids": table("Meter,Account No,Time,Duration,Value", "77,1002003,2024-01-17 {h}:00,3600,{v}"),
+    "title with a date and a number": table("2024-01-18,6.5\nTime,Wh", "2024-01-17 {h}:00,{v}e3"),
+    "title with dates": table("Period,2024-01-17,2024-01-18\nUnit:,Wh\n\nTime,Value", "2024-01-17 {h}:00,{v}e3"),
+    "prefix apart": table("Time,Import K Wh", "2024-01-17 {h}:00,{v}"),
+    "day total": table("Day Total,Time,kWh", "45000,2024-01-17 {h}:00,{v}"),
+    "units row": table("Time,Main\n,Wh", "2024-01-17 {h}:00,{v}e3"),
+    "unit column": table("Time,Value,UOM", "2024-01-17 {h}:00,{v}e-3,MWH"),
+    "unit in cell": table("Time,Value", "2024-01-17 {h}:00,{v}e3 W-hr {{ok}}"),
+    "mixed units": table("Time,Value", "2024-01-17 {h}:00,{v}", values=("1.5 kWh", "2000 Wh", "3 kWh")),
+    "among others": table("Time,kW,kWh,kVArh,Cost ($),Temp (F)", "2024-01-17 {h}:00,9,{v},9,9,9"),
+    "import beside export": table("Time,Import (kWh),Export (kWh)", "2024-01-17 {h}:00,{v},9"),
+    "tariff column": table("Time,Band,Weekday,kWh", "2024-01-17 {h}:00,band {h},Wed,{v}"),
+    "spaces": table("date time kWh", "2024-01-17  {h:02}:00   {v}"),
+    "bars": table("|time|kWh|\n|---|---|", "|2024-01-17 {h}:00|{v}|"),
+    "comment header": table("# logger 4\n# time,Wh", "2024-01-17 {h}:00,{v}e3"),
+    "date written once": "Date,Time,kWh\n2024-01-17,8:00,1.5\n,9:00,2\n,10:00,3\n,Total,6.5\n",
+    "dated total": table("Date,Time,kWh", "2024-01-17,{h}:00,{v}") + "2024-01-17,,6.5\nExported by the portal\n",
+    "header again": table("t,kWh", "2024-01-17 {h}:00,{v}", [8], [1.5]) + table("t,kWh", "2024-01-17 {h}:00,{v}"),
+    "twins as columns": table("time,LogA,LogB", "2024-01-17 {h}:00,{v},{v}"),
+    "own times": table("Time,Gym (m3),Time,Main (kWh)", "2024-01-16 {h}:30,9,2024-01-17 {h}:00,{v}"),
+    "later revision": "time,kWh,updated\n2024-01-17 8:00,1.5,2024-01-19\n"
+    + table("", "2024-01-17 {h}:00,{v},2024-01-18", values=(9, 2, 3)),
+    "actual before estimate": table("time,kWh,flag", "2024-01-17 {h}:00,{v},A") + "2024-01-17 9:00,9,E\n",
+    "blank correction": table("time,kWh", "2024-01-17 {h}:00,{v}") + "2024-01-17 9:00,\n",
+    "faulty row": table("time,Status,kWh", "2024-01-17 {h}:00,{{alarm}},{v}") + "2024-01-17 11:00,{down},0\n",
+    "lost clock": "time,kWh\n1970-01-01 0:00,9\n" + table("", "2024-01-17 {h}:00,{v}"),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_layouts(name):
+    assert run(LAYOUTS[name]) == THREE
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ("1.234,5|987|12", [1234.5, 987, 12]),
+        ("1,234.5|1,000|12", [1234.5, 1000, 12]),
+        ("1 234,5|1'000|1\xa0000", [1234.5, 1000, 1000]),
+        ("987|1.062|954", [987, 1062, 954]),
+        ("987|1,062|954", [987, 1062, 954]),
+        ("1,062|2,500|3,125", [1.062, 2.5, 3.125]),
+        ("(1.5)|2.5-|−3", [-1.5, -2.5, -3]),
+        ("2|65535|3|999999.9|6553.5|-999|-32768|3.4028235E38|4", [2, None, 3, *[None] * 5, 4]),
+        ("30|65.535|4294967.3|4.29497E+06|40", [30, None, None, None, 40]),
+        ("2|-1|-1|3", [2, None, None, 3]),
+        ("9500|9999|10200", [9500, 9999, 10200]),
+        ("2|0|0|0|0|4100|2", [2, 0, 0, 0, 0, 4100, 2]),
+        ("2|#DIV/0!|???|Error|1_0|inf|3", [2, *[None] * 5, 3]),
+    ],
+)
+def test_numbers_and_error_codes(cells, values):
+    assert run(table("time;kWh", "2024-01-17 {h}:00;{v}", range(len(values)), cells.split("|")))[1] == values
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings(encoding):
+    text = table("Zeit\tZähler Süd (m³)\tAußen (°C)", "17.01.2024 {h}:00\t{v}\t4")
+    assert run(text.encode(encoding), meter="energy L 1h start", column="Zähler Süd")[1] == [1500, 2000, 3000]
+
+
+def test_archives():
+    text, archive = LAYOUTS["hour column"], io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("usage.csv", text)
+        packed.writestr("readme.txt", "About this download")
+    assert run(archive.getvalue()) == run(gzip.compress(text.encode())) == THREE
+    with pytest.raises(Invalid, match="incomplete"):
+        read(gzip.compress(text.encode())[:-9])
+
+
+def test_workbooks():
+    day, rows = date(2024, 1, 17), list(zip((8, 9, 10), (1.5, 2, 3), strict=True))
+    stamped = [[datetime(2024, 1, 17, hour), value] for hour, value in rows]
+    split = [["Date", "Time", "kWh"], *([day, time(hour), value] for hour, value in rows)]
+    assert run(workbook(Notes=[["Ask Facilities"]], Data=[[], ["Gym"], *split])) == THREE
+    assert run(workbook(Early=[["t", "kWh"], stamped[0]], Late=[["t", "kWh"], *stamped[1:]])) == THREE
+    two = workbook(Gym=[["t", "kWh"], *stamped], Pool=[["t", "kWh"], *([t, 1.234] for t, _ in stamped)])
+    assert (run(two, column="gym"), run(two, sheet="pool")[1]) == (THREE, [1.234] * 3)
+    wide = [["Date", *(timedelta(hours=hour) for hour in range(1, 25))], [day, *range(24)]]
+    assert run(workbook(Days=wide)) == ("2024-01-17 00:00", list(range(24)))
+    offset = read_export(workbook(Data=[[], [], ["t", "kWh"], stamped[0], [stamped[1][0], "?"]]), "UTC")
+    assert offset.channels[0].skipped.reasons == {"not a number": (1, [5])}
+
+
+def hours(day, labels, zone, **options):
+    """The values are the rows' numbers, but 0 where a label ends in `_`."""
+    rows = [f"{day} {label.rstrip('_')}:00,{0 if '_' in label else n}" for n, label in enumerate(labels.split(), 1)]
+    return run("time,kWh\n" + "\n".join(rows), zone, **options)
+
+
+END = {"meter": "energy kWh 1h end"}
+
+
+@pytest.mark.parametrize(
+    ("day", "labels", "options", "expected"),
+    [
+        ("2024-11-03", "0 1 1 2", {}, ("2024-11-03 04:00", [1, 2, 3, 4])),
+        ("2024-11-03", "2 1 1 0", {}, ("2024-11-03 04:00", [4, 3, 2, 1])),
+        ("2024-11-03", "0 1 2 3 1", {}, ("2024-11-03 04:00", [1, 2, 5, 3, 4])),
+        ("2024-11-03", "0 1 2", {}, ("2024-11-03 04:00", [1, 2, None, 3])),
+        ("2024-11-03", "1 1 2 3", END, ("2024-11-03 04:00", [1, 2, 3, 4])),
+        ("2024-11-03", "1 2 2 3", END, ("2024-11-03 04:00", [1, 2, 3, 4])),
+        ("2024-03-10", "1 3 4", END, ("2024-03-10 05:00", [1, 2, 3])),
+        ("2024-03-10", "1 2 4", END, ("2024-03-10 05:00", [1, 2, 3])),
+        ("2024-03-10", "1 2 3_ 4", END, ("2024-03-10 05:00", [1, 2, 4])),
+        ("2024-03-10", "1 2_ 3 4", END, ("2024-03-10 05:00", [1, 3, 4])),
+        ("2024-03-10", "1 3 4 2_", {}, ("2024-03-10 06:00", [1, 2, 3])),
+        ("2024-03-10", "1 2 3 4", {}, ("2024-03-10 06:00", [1, 3, 4])),
+    ],
+)
+def test_the_repeated_and_the_missing_hour(day, labels, options, expected):
+    assert hours(day, labels, NEW_YORK, **options) == expected
+
+
+def test_an_end_time_tells_which_pass_comes_first():
+    rows = ["02:00;02:30;3", "02:00;02:30;1", "02:30;03:00;4", "02:30;02:00;2"]
+    text = "Date;From;To;kWh\n" + "\n".join(f"27.10.2024;{row}" for row in rows)
+    assert run(text, BERLIN, meter="energy kWh 30min start") == ("2024-10-27 00:00", [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("day", "count", "first"), [("27/10/2024", 50, "10-26 23"), ("31/03/2024", 46, "03-31 00")])
+def test_counted_periods_on_a_day_with_a_clock_change(day, count, first):
+    values, meter = list(range(1, count + 1)), "energy kWh 30min start"
+    long = "Date,Settlement Period,kWh\n" + "".join(f"{day},{n},{n}\n" for n in values)
+    wide = "Date," + ",".join(f"HH{n:02}" for n in range(1, 51)) + f"\n{day}," + ",".join(map(str, values))
+    assert run(long, LONDON, meter=meter) == run(wide, LONDON, meter=meter) == (f"2024-{first}:00", values)
+
+
+@pytest.mark.parametrize(("day", "count", "first"), [("2024/10/27", 25, "10-26 22"), ("2024/03/31", 23, "03-30 23")])
+def test_hours_counted_as_times_on_a_day_with_a_clock_change(day, count, first):
+    rows = [f"{date},{n:02}:00,{n}\n" for date, last in ((day, count), ("2024/11/05", 24)) for n in range(1, last + 1)]
+    start, values = run("date,time,kWh\n" + "".join(rows), BERLIN)
+    assert (start, values[: count + 1]) == (f"2024-{first}:00", [*range(1, count + 1), None])
+
+
+def test_a_midnight_under_the_same_date_closes_the_day():
+    text = "Date,Time,kWh\n2024-01-17,22:00,1\n2024-01-17,23:00,2\n2024-01-17,00:00,3\n2024-01-18,01:00,4\n"
+    assert run(text) == ("2024-01-17 21:00", [1, 2, 3, 4])
+
+
+def test_running_on_past_midnight_settles_the_day_and_month():
+    assert run("t,kWh\n03/04/2024 23:00,1\n04/04/2024 00:00,2\n")[0] == "2024-04-03 23:00"
+    assert run("t,kWh\n03/04/2024 23:00,1\n03/05/2024 00:00,2\n")[0] == "2024-03-04 23:00"
+
+
+LONG = "time,point,value,unit\n" + "".join(
+    f"2024-01-17 {hour}:00,{name},{value},{unit}\n"
+    for hour, main in zip((8, 9, 10), (1.5, 2, 3), strict=True)
+    for name, value, unit in (("Main", main, "kWh"), ("Main", 7, "kvarh"), ("Gym", hour, "kWh"), ("Fan", "on", ""))
+)
+
+
+def test_a_long_file_is_split_by_point_and_unit():
+    assert run(LONG, column="main") == THREE
+    found = contents(read_export(LONG.encode(), "UTC"), "UTC", columns=["Gym"], context=["Fan"])
+    assert (found.meters[0].target.kind, found.meters[0].target.grid.interval) == ("energy", timedelta(hours=1))
+    assert list(found.context["Fan"]) == [1, 1, 1]
+
+
+def test_rates_amounts_and_registers_are_converted():
+    quarters = table("time,kW", "2024-01-17 08:{h:02},{v}", (0, 15, 30, 45), (4, 8, 12, 16))
+    assert run(quarters)[1] == [10]
+    assert run(quarters.replace("kW", "Wh"), meter="power kW 30min end", stamp="start")[1] == [0.024, 0.056]
+    register = table("time,therms", "2024-01-17 {h}:00,{v}", values=(500, 501, 503))
+    assert run(register, kind="counter")[1] == pytest.approx([29.3071, 58.6142])
+
+
+def test_the_meters_kind_chooses_between_a_register_and_its_use():
+    text = table("Time,Reading (kWh),Usage (kWh)", "2024-01-17 {h}:00,500{h:02},{v}", range(6), [3, 2] * 3)
+    assert (run(text)[1], run(text, meter="counter kWh 1h end")[1]) == ([3, 2] * 3, [1] * 5)
+
+
+def test_a_log_of_changes_that_fall_on_the_grid():
+    text = table("changed at,kW", "2024-01-17 {h}:00,{v}", (8, 11, 12))
+    assert run(text, meter="power kW 1h start")[1] == [1.5, 1.5, 1.5, 2]
+
+
+def test_a_coarser_stretch_is_spread_as_estimates():
+    found = read(
+        table("time,kWh", "2024-01-17 {h}:00,{v}", range(14), [4] * 14) + "2024-01-17 13:30,4\n",
+        meter="energy kWh 30min start",
+    )
+    assert (list(found.value), list(found.estimated)) == ([2] * 26 + [4, 4], [True] * 26 + [False] * 2)
+
+
+def feed(*entries):
+    return '\n<?xml version="1.0"?><feed xmlns:e="http://naesb.org/espi">' + "\n".join(entries) + "</feed>"
+
+
+def test_green_button_follows_its_links():
+    def series(name, flow, power, values):
+        readings = "".join(
+            f"<e:IntervalReading><e:timePeriod><e:duration>3600</e:duration><e:start>{1705478400 + 3600 * n}</e:start>"
+            f"</e:timePeriod><e:value>{value}</e:value></e:IntervalReading>"
+            for n, value in enumerate(values)
+        )
+        return (
+            f'<entry><link rel="up" href="M/{name}/IntervalBlock"/>'
+            f"<e:IntervalBlock>{readings}</e:IntervalBlock></entry>",
+            f'<entry><link rel="self" href="M/{name}"/><link rel="related" href="T/{name}"/><e:MeterReading/></entry>',
+            f'<entry><link rel="self" href="T/{name}"/><e:ReadingType><e:flowDirection>{flow}</e:flowDirection>'
+            f"<e:powerOfTenMultiplier>{power}</e:powerOfTenMultiplier><e:uom>72</e:uom></e:ReadingType></entry>",
+        )
+
+    both = feed(*series("1", 19, 3, (7, 8, 9)), *series("10", 1, 2, (15, 20, 30)))
+    assert (run(both), run(both, column="received")[1]) == (THREE, [7, 8, 9])
+
+
+HOURLY = table("time,kWh", "2024-01-17 {h}:00,{v}", range(12), [3, 1] * 6)
+BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", ",2")
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "cause"),
+    [
+        ("t,kWh\n03/04/2024,1\n03/05/2024,2\n", {}, "line 2.*dayfirst"),
+        ("t,kWh\n13/04/2024 8:00,1\n04/13/2024 9:00,2\n", {}, "line 2 has the day first.*line 3"),
+        ("t,kWh\n13/04/2024 8:00,1\n", {"dayfirst": False}, "cannot be read month first"),
+        ('t,kWh\n2024-01-17 8:00,"1,234"\n', {}, "line 2.*decimal"),
+        ("t,kWh\n2024-01-17 8:00,1,5\n", {}, "line 2 has more cells"),
+        ('t,kWh,note\n2024-01-17 8:00,1,"a\n2024-01-17 9:00,2,b\n', {}, "line 2 is never closed"),
+        ("t,kWh\n2024-01-17 8:00 XYT,1\n", {}, "XYT"),
+        (HOURLY.replace("kWh", "Gas (m3)"), {}, "volume.*cannot be converted"),
+        (HOURLY.replace("kWh", "Outside (°C)"), {}, "not a unit of meters"),
+        (HOURLY, {"meter": "energy kWh 15min start"}, "every 1 h.*too coarse"),
+        (HOURLY, {"meter": "counter kWh 1h start"}, "not running totals"),
+        (table("t,kWh", "2024-01-17 {h}:00,{v}", range(12), [9000 + n * n for n in range(12)]), {}, "kind to counter"),
+        (LONG, {}, "several series.*'Gym'.*column"),
+        (LONG, {"column": "Pool"}, "no column or point called 'Pool'.*'Gym'"),
+        (BLOCKS, {}, "lines 3 and 17 give different values"),
+        (table("Date,kWh", "2024-01-17,{v}", range(6), range(6)), {}, "lacks the time of day"),
+        ("t,kWh\n2024-01-17 8:00,n/a\n2024-01-17 9:00,-9999\n", {}, "no usable value.*error code"),
+        ("time,kWh\n", {}, "no rows"),
+        ("a,b\n1,2\n3,4\n", {}, "no column of dates"),
+        ("<html><body>Sign in</body></html>", {}, "web page"),
+        (b"%PDF-1.7", {}, "PDF"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', {}, "document type"),
+        (feed("<entry>"), {}, "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_what_cannot_be_read_right_is_refused_with_its_cause(file, options, cause):
+    with pytest.raises(Invalid, match=cause):
+        read(file, **options)
