@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from app.analysis.aggregation.members import Scale, common_scale
-from app.errors import Conflict, Invalid, NotFound, UserError
+from app.errors import Conflict, Invalid, NotFound, TooLarge, UserError
 from app.groups.definition import NamedGroup
 from app.groups.membership import Membership, resolve
 from app.groups.schemas import Group, GroupMeter, Makeup
@@ -18,6 +18,9 @@ from app.meters.tables import meters
 from app.sites.catalog import find_site
 
 NAMED_IN_A_MESSAGE = 5
+MOST_DRAWS_A_DAY = 288_000
+MOST_RANDOM_SORTED = 200
+"""It refits on eight weeks of every member's draws, and holds them all in memory."""
 
 
 class Directory:
@@ -45,6 +48,7 @@ class Directory:
         found = meters_by_id(self.db, membership.signs)
         members = [found[meter] for meter in membership.signs]
         scale = common_scale({m.id: Scale(m.grid, m.unit) for m in members}, definition.unit, definition.interval)
+        _check_size(definition, members)
         if definition.site and not find_site(self.db, definition.site):
             raise Invalid(f"site: there is no site {definition.site!r}")
         sites = defaultdict(list)
@@ -79,6 +83,14 @@ class Directory:
             left_out=self.membership(id).left_out,
         )
         return Group(**stored, makeup=makeup, waiting_for=waiting_for(subject.meters))
+
+
+def _check_size(definition: NamedGroup, members: list[Meter]) -> None:
+    if definition.method == "random-sort" and len(members) > MOST_RANDOM_SORTED:
+        raise TooLarge(f"random-sort takes {MOST_RANDOM_SORTED} meters at most, not {len(members)}; use past-errors")
+    finest = max(members, key=lambda meter: meter.grid.slots_per_day)
+    if definition.scenarios > (most := MOST_DRAWS_A_DAY // finest.grid.slots_per_day):
+        raise TooLarge(f"scenarios: at the short interval of {finest.id!r} there can be {most} at most")
 
 
 def waiting_for(members: list[Meter]) -> str | None:

@@ -18,8 +18,11 @@ from app.meters.catalog import lock_definitions
 
 def create_group(db: Connection, definition: NamedGroup, now: datetime) -> Group:
     lock_definitions(db)
-    if definition.id in Directory(db).rows:
+    directory = Directory(db)
+    if definition.id in directory.rows:
         raise Conflict(f"id: there is already a group {definition.id!r}")
+    if definition.id in directory.parents:
+        raise Conflict(f"id: {definition.id!r} is a meter's id, and other groups could not tell the two apart")
     return save_group(db, definition, now)
 
 

@@ -50,7 +50,8 @@ def prune(service: Service, _: Task) -> None:
 
 JOBS = [
     Job("meter-totals", "train", total_meter, wakes_on=("forecasts", "meter")),
-    Job("group-totals", "train", total_group),
+    # A new group of thousands of meters replays five weeks of each.
+    Job("group-totals", "train", total_group, time_limit=timedelta(hours=6)),
     Job("what-if", "ask", lambda service, task: answer_waiting(service, "what-if", task.key)),
     Job("large-what-if", "train", lambda service, task: answer_waiting(service, "large-what-if", task.key)),
     Job(

@@ -74,8 +74,8 @@ def _named_meters(
     depths: dict[str, int] = {}
 
     def visit(group: str, path: tuple[str, ...]) -> None:
-        if group in meters:
-            raise Invalid(f"{group!r} is the id of both a meter and a group; give the group another")
+        if path and group in meters:
+            raise Invalid(f"group {path[-1]!r} names {group!r}, which is both a meter and a group; rename the group")
         if group in path:
             raise Invalid(f"group {group!r} contains itself: {' > '.join([*path[path.index(group) :], group])}")
         if len(path) + depths.get(group, 1) > DEEPEST:

@@ -17,6 +17,7 @@ from app.ingest.units import parse_unit
 from app.readings.tables import readings
 
 MISSING_NAMED = 20
+INTERVALS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def judged_readings(db: Connection, subject: Subject, start: datetime, stop: dat
     """At least `most` intervals where there are so many, with the columns of `GroupReading`."""
     grid = subject.grid
     pages: list[pd.DataFrame] = []
-    days = (most // grid.slots_per_day + 2) * DAY
+    finest = max(meter.grid.slots_per_day for meter in subject.meters)
+    days = (min(most // grid.slots_per_day, INTERVALS_AT_ONCE // finest) + 2) * DAY
     resume = grid.midnight(grid.day_of(start))
     while sum(len(page) for page in pages) < most and (found := _next_reading(db, subject, resume)):
         first = grid.day_of(found)

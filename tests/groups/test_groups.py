@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from app.errors import Invalid
+from app.groups import catalog
 from tests.rig import SCHOOL, at, meter_entry
 
 METERS = SCHOOL + meter_entry("main") + meter_entry("gym", "30min") + meter_entry("gas", kind="energy", unit="m3")
@@ -22,7 +23,7 @@ def test_a_groups_life_in_the_api(rig):
 
     for reply, status, words in [
         (rig.api.post("/groups", json={"id": "rest", "add": ["gym"]}), 409, "already a group"),
-        (rig.api.post("/groups", json={"id": "gym", "add": ["main"]}), 422, "both a meter and a group"),
+        (rig.api.post("/groups", json={"id": "gym", "add": ["main"]}), 409, "is a meter's id"),
         (rig.api.post("/groups", json={"id": "x", "add": ["main", "gas"]}), 422, "'gas' is in m3"),
         (rig.api.post("/groups", json={"id": "x", "add": ["main"], "site": "zoo"}), 422, "no site 'zoo'"),
         (rig.api.post("/groups", json={"id": "x", "add": ["main"], "reconcile": ["y"]}), 422, "no group 'y'"),
@@ -88,3 +89,11 @@ def test_main_less_its_submeter_reads_and_is_forecast_as_a_meter_is(campus):
         [20, 60], abs=5
     )
     assert (forecast[["lower", "p10", "expected", "p90", "upper"]].diff(axis=1).iloc[:, 1:] > 0).all(axis=None)
+
+
+def test_a_group_past_its_limits_is_refused(rig, monkeypatch):
+    monkeypatch.setattr(catalog, "MOST_RANDOM_SORTED", 1)
+    rig.configure(METERS + meter_entry("fine", "1min"))
+    for more, words in [({"scenarios": 201}, "200 at most"), ({"method": "random-sort"}, "use past-errors")]:
+        status, detail = refusal(rig.api.post("/groups", json={"id": "x", "add": ["main", "fine"]} | more))
+        assert (status, words in detail) == (413, True)

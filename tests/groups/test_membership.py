@@ -62,7 +62,7 @@ def test_a_union_counts_every_circuit_exactly_once(sets):
         ({"a": "b", "b": "gym -g", "g": "a"}, "contains itself: g > a > b > g"),
         ({"a": "gim", "g": "a"}, "group 'a' names 'gim', which is neither"),
         ({"a": "gym", "g": "a -gym"}, "cancel out"),
-        ({"gym": "lab"}, "both a meter and a group"),
+        ({"gym": "lab", "g": "gym"}, "both a meter and a group"),
     ],
 )
 def test_refusals_name_the_cause(groups, message):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
+from app.forecasts.reissues import reissue_days
 from app.groups.tables import group_totals
 from app.notifications.tables import notices
 from tests.rig import SCHOOL, at, meter_entry, school_load
@@ -115,3 +116,47 @@ def test_totals_follow_the_runs_from_day_to_day_and_warn_once(rig):
     rig.work()
     assert rig.items("/groups/both/totals")[0]["day_peak"]["poe50"] == pytest.approx(62, abs=4)
     assert len(rig.items("/groups/both/scenarios")[0]["values"]) == 50
+
+
+def test_a_closed_day_reissues_totals_and_a_new_peak_is_priced(rig):
+    rig.configure(f"""{SCHOOL}tariff = {{ price = 0.2, demand_charge = 10 }}
+        {meter_entry()}
+        [signals.closed]
+        site = "school"
+        role = "closed"
+        [groups.all]
+        add = ["main"]
+        peak_warning = {{ probability = 0.01 }}""")
+    load = school_load("2025-01-18", "2025-02-05 12:00")
+    load[at("2025-02-04 07:00") : at("2025-02-04 15:00")] -= 40
+    rig.push("main", load)
+    rig.work()
+    with rig.engine.connect() as db:
+        notice = db.execute(select(notices).where(notices.c.type == "peak.warning").order_by("id")).first()
+    assert "may set a new peak" in notice.title
+    assert f"{notice.data['new_peak']['cost']:.0f} USD" in notice.body
+
+    def judged_days():
+        return rig.items("/groups/all/poe-curve")[1]["outcomes"]
+
+    before = judged_days()
+    with rig.engine.begin() as db:
+        reissue_days(db, "school", at("2025-02-04"), at("2025-02-04"), rig.now)
+    rig.push_signal("closed", pd.Series(1.0, [at("2025-02-04"), at("2025-02-06")]))
+    rig.work()
+    (past,) = rig.items("/groups/all/totals", **{"from": "2025-02-04", "to": "2025-02-05"})
+    assert (past["origin"], past["day_peak"]["poe50"] < 45) == ("reissued", True)
+    assert rig.items("/groups/all/totals")[1]["day_peak"]["poe50"] < 45
+    assert judged_days() < before
+
+
+def test_a_meter_that_always_reads_zero_has_no_spread_and_no_risk(rig):
+    rig.configure(SCHOOL + meter_entry() + '[groups.all]\nadd = ["main"]\npeak_warning = {}')
+    rig.push("main", school_load("2025-01-26", "2025-02-05 12:00") * 0)
+    rig.work()
+    assert rig.items("/groups/all/totals")[1]["day_total"] == pytest.approx(
+        {"poe90": 0, "poe50": 0, "poe10": 0}, abs=1e-3
+    )
+    assert not any(day["warn"] for day in rig.get("/groups/all/peak")["days"])
+    assert not any(item["flagged"] for item in rig.items("/groups/all/readings"))
+    assert rig.api.get("/groups/all/poe-curve.svg").is_success
