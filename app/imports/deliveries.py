@@ -1,5 +1,6 @@
 """Files that a source finds. Each is imported once, and again when it changes."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import Connection, select, text
 
+from app.db.engine import OUTAGES
 from app.errors import Conflict, Invalid, TooLarge
 from app.imports.importing import owners_of, run_import
 from app.imports.planning import Owner, plan
@@ -19,6 +21,8 @@ from app.service import Service
 from app.sources.source import Batch, Unreadable
 
 REFUSED = "a file was refused"
+
+log = logging.getLogger(__name__)
 
 _DEFINITIONS = text("""
     SELECT md5(concat(
@@ -56,6 +60,11 @@ def import_delivery(service: Service, source: str, delivery: Delivery) -> Outcom
         stored = run_import(service, delivery, source, source=source, definitions=definitions, leave_out=leave_out)
     except (Invalid, TooLarge, Conflict) as error:
         return _refused(delivery, str(error))
+    except OUTAGES:
+        raise
+    except Exception as error:  # such as a file that has just been moved away; it is tried again next time
+        log.exception("a file could not be imported", extra={"source": source})
+        return _refused(delivery, service.describe(error))
     return Outcome(stored.rows, stored.new + stored.replaced, *_left_out(delivery, stored))
 
 

@@ -82,6 +82,7 @@ SOUND = Words(
     r"|initial|provisional|preliminary"
 )
 
+_SCALED = re.compile(r"[x×*]? ?(?:1[0,]+|0[.,]0*1)\b ?[x×*]?", re.I)
 _ALSO_WORDS = re.compile(r"[a-zA-Z]|var|va|rt|tr|cf|hl|kl|pa|ah|imp|counts?|tons?|bar|amps?|pounds?|cad", re.I)
 
 
@@ -91,8 +92,11 @@ def unit_in(header: str) -> str | None:
     for inside in reversed(re.findall(r"[(\[{]([^()\[\]{}]*)[)\]}]", text)):
         if unit := find_any_unit(inside.removeprefix("in ")):
             return unit
-    if (ending := re.search(r"(?:_| in |, ?| / )(W|°?[CF])$", text)) and ending[1] not in "CF":
-        return find_any_unit(ending[1])
+        if _SCALED.search(inside) and find_any_unit(_SCALED.sub("", inside)):
+            return inside  # unknown as it stands, and so refused rather than read a thousand times too small
+    ending = re.search(r"(?:(^|_| in |, ?| / )| )([WwLl])$", text)
+    if ending and (ending[1] is not None or text in VALUE):
+        return find_any_unit(ending[2])
     words = re.findall(r"[^\s_.,:;()\[\]{}]+", re.sub(r"(?<=[a-z]{3})(?=k?Wh?$|KWH?$|Kwh?$)", " ", text))
     if "per" in words[:-1] or re.search(r"[$€£¢]/", text):
         return find_any_unit(" ".join(words[words.index("per") - 1 :])) if "per" in words[1:] else None

@@ -1,0 +1,124 @@
+"""Uploads large CSV files to a real server: python -m benchmarks.large_import [ROWS]
+
+Shows the server's peak memory, how the time grows with the file, the rate beside a raw COPY of the same rows into
+the same database, and how quickly the API answers meanwhile. Values are simulated.
+"""
+
+import re
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from app.db.embedded import running_url
+from app.db.engine import connect
+from tests.processes import Served
+
+POINTS = 50
+
+
+def write_iso(path: Path, rows: int, register: bool = False) -> None:
+    """One meter, a row a minute."""
+    values = np.random.default_rng(0).integers(5_000, 90_000, rows)
+    values = (values.cumsum() if register else values) / 1000
+    with path.open("w") as file:
+        file.write("time,value\n")
+        for start in range(0, rows, 100_000):
+            part = values[start : start + 100_000].tolist()
+            times = (np.datetime64("2012-01-01T00:00:00") + 60 * (start + np.arange(len(part)))).astype(str).tolist()
+            file.writelines(f"{stamp}Z,{value}\n" for stamp, value in zip(times, part, strict=True))
+
+
+def write_trend(path: Path, rows: int) -> None:
+    """Many points one beneath another, by the American wall clock, as a building system exports them."""
+    times = pd.date_range("2012-01-01", periods=rows // POINTS, freq="15min", tz="America/New_York")
+    random = np.random.default_rng(0)
+    with path.open("w") as file:
+        file.write("Timestamp,Point,Status,Value\n")
+        for stamp in times.strftime("%m/%d/%Y %I:%M:%S %p"):
+            values = (random.integers(500, 9_000, POINTS) / 100).tolist()
+            file.writelines(f"{stamp},p{point},Reliable,{value}\n" for point, value in enumerate(values))
+
+
+def copy_seconds(folder: Path, path: Path) -> float:
+    engine = connect(running_url(folder / "data"))
+    with engine.begin() as db, db.connection.driver_connection.cursor() as cursor, path.open("rb") as file:
+        cursor.execute("CREATE TABLE raw_copy (time timestamptz, value float8)")
+        began = time.monotonic()
+        with cursor.copy("COPY raw_copy FROM STDIN (FORMAT csv, HEADER)") as copy:
+            while block := file.read(1 << 20):
+                copy.write(block)
+    engine.dispose()
+    return time.monotonic() - began
+
+
+def cpu_seconds(server: Served) -> float:
+    """Of the server and its database."""
+    processes = [psutil.Process(server.process.pid), *server.descendants()]
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
+
+
+def upload(server: Served, to: str, path: Path) -> tuple[float, float, list[float]]:
+    """Seconds by the clock, CPU seconds, and how long each request that was made meanwhile took."""
+    waits, cpu, began = [], cpu_seconds(server), time.monotonic()
+    with path.open("rb") as file, ThreadPoolExecutor() as pool:
+        sending = pool.submit(server.api.post, f"/{to}/imports", content=file, timeout=3_600)
+        sending.add_done_callback(lambda _: waits.insert(0, time.monotonic() - began))
+        while not sending.done():
+            asked = time.monotonic()
+            server.api.get("/sites").raise_for_status()
+            waits.append(time.monotonic() - asked)
+            time.sleep(0.2)
+    report = sending.result().raise_for_status().json()
+    assert report["new"] == report["rows"], report
+    return waits[0], cpu_seconds(server) - cpu, waits[1:]
+
+
+def peak_megabytes(server: Served) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) * 1.024e-3
+
+
+def main(rows: int) -> bool:
+    def meter(id: str, kind: str, interval: str) -> str:
+        return f'[meters.{id}]\nsite = "school"\nkind = "{kind}"\nunit = "kWh"\ninterval = "{interval}"\n'
+
+    config = '[sites.school]\ntimezone = "America/New_York"\n' + meter("register", "counter", "15min")
+    config += meter("tenth", "energy", "1min") + meter("whole", "energy", "1min")
+    config += "".join(meter(f"p{point}", "energy", "15min") for point in range(POINTS))
+    with tempfile.TemporaryDirectory() as name:
+        folder, results = Path(name), {}
+        folder.chmod(0o755)
+        path = folder / "export.csv"
+        with Served(folder, config, workers=0) as server:
+            for to, count, write in (
+                ("meters/tenth", rows // 10, write_iso),
+                ("meters/whole", rows, write_iso),
+                ("meters/register", rows, lambda path, count: write_iso(path, count, register=True)),
+                ("sites/school", rows, write_trend),
+            ):
+                write(path, count)
+                seconds, cpu, waits = results[to] = upload(server, to, path)
+                print(
+                    f"{to}: {count:,} rows, {path.stat().st_size / 1e6:.0f} MB, in {seconds:.1f} s ({cpu:.1f} CPU s); "
+                    f"peak so far {peak_megabytes(server):.0f} MB; "
+                    f"other requests {np.median(waits) * 1e3:.0f} ms, at worst {max(waits) * 1e3:.0f} ms",
+                    flush=True,
+                )
+                if to == "meters/whole":
+                    share = copy_seconds(folder, path) / seconds
+            peak = peak_megabytes(server)
+    growth = results["meters/whole"][1] / results["meters/tenth"][1] / 10
+    print(
+        f"peak {peak:.0f} MB (under 1000); CPU a row {growth:.2f} of that at a tenth the size (at most 1.5); "
+        f"{share:.3f} of raw COPY's rate (at least 0.05)"
+    )
+    return peak < 1000 and growth <= 1.5 and share >= 0.05
+
+
+if __name__ == "__main__":
+    sys.exit(not main(int(sys.argv[1]) if sys.argv[1:] else 5_000_000))
