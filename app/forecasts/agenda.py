@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 import pandas as pd
 from sqlalchemy import Connection, Row, func, select
 
-from app.analysis.forecasting.forecaster import REPLAY
+from app.analysis.forecasting.forecaster import DAYS_NEEDED, REPLAY
 from app.analysis.grid import DAY
 from app.forecasts.history import measured
 from app.forecasts.tables import reissues, runs
@@ -31,6 +31,10 @@ class Agenda:
     reissues: list[int]
     reissued_days: set[date]
 
+    def only_calibrates(self, day: date, today: date, model: str) -> bool:
+        """A new model is replayed to calibrate it. The days it replays keep the record they were judged by."""
+        return day != today and day not in self.reissued_days and day in self.newest and self.newest[day].model != model
+
 
 def run_time(meter: Meter, day: date) -> datetime:
     return meter.grid.midnight(day) + FIRST_RUN + timedelta(seconds=zlib.crc32(meter.id.encode()) % SPREAD.seconds)
@@ -51,13 +55,18 @@ def agenda(db: Connection, meter: Meter, now: datetime, changed_since: datetime 
     last = db.scalar(select(func.max(runs.c.day)).where(*own))
     asked = db.execute(select(reissues).where(reissues.c.meter == meter.key)).all()
     again = {day for row in asked for day in _days(row.first_day, min(row.last_day, today))}
-    first = min(today - REPLAY - meter.forecast.gap, max(last or today, today - LONGEST_CATCH_UP))
+    # A new meter is judged from `REPLAY` ago, and as long again before that calibrates its band, as in a backtest.
+    calibrating = today - REPLAY - meter.forecast.gap
+    first = min(calibrating - REPLAY, max(last or today, today - LONGEST_CATCH_UP))
     about = select(runs.c.day, runs.c.origin, runs.c.model, runs.c.input_count, runs.c.input_mean)
     recent = about.where(*own, runs.c.day >= min([first, *again])).order_by(runs.c.id)
     newest = {run.day: run for run in db.execute(recent)}
     again &= newest.keys()
-    wanted = {day for day in _days(first, today) if day not in newest or newest[day].model != meter.forecast.model}
-    wanted = {day for day in wanted if meter.first_reading_at and meter.grid.day_of(meter.first_reading_at) <= day}
+    wanted = {day for day in _days(first, today) if day not in newest}
+    wanted |= {day for day, run in newest.items() if day >= calibrating and run.model != meter.forecast.model}
+    # Today's is tried in any case, to learn what the meter is waiting for.
+    earliest = meter.grid.day_of(meter.first_reading_at) + DAYS_NEEDED * DAY if meter.first_reading_at else None
+    wanted = {day for day in wanted if earliest and day >= min(earliest, today)}
     if changed_since:
         # What was really issued for a day that has begun is the record, whatever arrives later.
         open_to_change = [run for run in newest.values() if run.origin != "live" or run.day == today]

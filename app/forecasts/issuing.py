@@ -13,9 +13,11 @@ from app.analysis.forecasting.forecaster import Forecaster, waiting_for
 from app.analysis.grid import DAY
 from app.analysis.history import History
 from app.forecasts.agenda import Agenda, agenda, inputs_of, run_time
-from app.forecasts.history import history_for_runs
+from app.forecasts.history import foresee, history_for_runs
 from app.forecasts.lookup import every_lead
 from app.forecasts.tables import forecasts, reissues, runs
+from app.incidents.progress import progress_for_runs
+from app.incidents.watch import watch_of
 from app.jobs.queue import announce
 from app.meters.catalog import find_meter
 from app.meters.definition import Meter
@@ -33,19 +35,30 @@ def _versions() -> dict[str, str]:
 def bring_up_to_date(service: Service, meter_id: str, changed_since: datetime | None) -> None:
     """No transaction is open while it trains, and all the runs are stored in one."""
     now = service.now()
-    with service.engine.connect() as db:
+    with service.engine.begin() as db:
         meter = find_meter(db, meter_id)
-        if meter is None or meter.retired:
+        if meter is None or meter.retired or meter.last_reading_at is None:
             return
+        watch = watch_of(db, meter, now)
+    made: list[Run] = []
+    with service.engine.connect() as db:
         today, todo = meter.grid.day_of(now), agenda(db, meter, now, changed_since)
         if todo.days:
             history = history_for_runs(db, meter, todo.days[0], todo.days[-1])
-            past = every_lead(db, meter, todo.days[0] - meter.forecast.calibration_window, today + 8 * DAY)
-    made: list[Run] = []
-    for stretch in _stretches(todo.days, today):
-        known = [*past, *(forecast for run in made for forecast in run.forecasts)]
-        forecaster = Forecaster(meter.forecast, service.settings.replay_refit_every, known)
-        made += [forecaster.run(history, day) for day in stretch if not waiting_for(history, day, meter.forecast)]
+        if days := [day for day in todo.days if not waiting_for(history, day, meter.forecast)]:
+            past = every_lead(db, meter, days[0] - meter.forecast.calibration_window, today + 8 * DAY)
+            progress = progress_for_runs(db, meter, watch, history, days)
+    for stretch in _stretches(days, today):
+        forecaster = Forecaster(meter.forecast, past=[*past, *(forecast for run in made for forecast in run.forecasts)])
+        for day in stretch:
+            # Each run knows of the incidents that the runs before it have brought to light.
+            history = progress.informed(day)
+            warming_up = day < watch.first_day - meter.forecast.gap
+            forecaster.refit_every = max(service.settings.replay_refit_every, 7 * DAY if warming_up else DAY)
+            if not waiting_for(history, day, meter.forecast):
+                made.append(forecaster.run(history, day))
+                if day < days[-1] and not todo.only_calibrates(day, today, meter.forecast.model):
+                    progress.take([forecast for forecast in made[-1].forecasts if forecast.of_record])
     has_today = today in todo.newest or today in todo.days
     state = {"next_run_at": run_time(meter, today + DAY if has_today or now >= run_time(meter, today) else today)}
     waiting = {"waiting_for": waiting_for(history, today, meter.forecast)} if today in todo.days else {}
@@ -72,13 +85,14 @@ def _stretches(days: list[date], today: date) -> Iterator[list[date]]:
 
 
 def _store(db: Connection, meter: Meter, run: Run, history: History, todo: Agenda, today: date, now: datetime) -> None:
-    earlier = todo.newest.get(run.day)
-    origin = "live" if run.day == today else "reissued" if run.day in todo.reissued_days else "replayed"
-    # A new model is replayed to calibrate it. The days it replays keep the record they were judged by.
-    only_calibrates = origin == "replayed" and earlier is not None and earlier.model != meter.forecast.model
+    # Without a gap, today's run made again is a forecast of record for a day that has begun.
+    reissued = run.day in todo.reissued_days and (run.day != today or not meter.forecast.gap)
+    origin = "reissued" if reissued else "live" if run.day == today else "replayed"
+    only_calibrates = todo.only_calibrates(run.day, today, meter.forecast.model)
+    details = run.details | (foresee(history, run.day + meter.forecast.gap) if origin == "live" else {})
     count, mean = inputs_of(meter, history.readings, run.day)
     row = {"meter": meter.key, "day": run.day, "issued_at": now, "origin": origin, "model": meter.forecast.model}
-    row |= {"settings": meter.forecast.model_dump(mode="json"), "versions": _versions(), "details": run.details}
+    row |= {"settings": meter.forecast.model_dump(mode="json"), "versions": _versions(), "details": details}
     run_id = db.scalar(insert(runs).returning(runs.c.id), row | {"input_count": count, "input_mean": mean})
     days = [
         vars(day) | {"run": run_id, "meter": meter.key, "of_record": day.of_record and not only_calibrates}

@@ -38,7 +38,7 @@ _ABOUT_METER = [
     if (field := Meter.model_fields.get(column.name)) and not field.exclude
 ]
 _ABOUT_INCIDENT = [SENTENCE if name == "sentence" else incidents.c[name] for name in Reason.model_fields]
-_METER_KEYS = [column.name for column in _ABOUT_METER]
+_METER_KEYS = [str(column.name) for column in _ABOUT_METER]
 _duration = lru_cache(maxsize=100)(iso_duration)
 
 
@@ -90,7 +90,7 @@ def flagged_meters(
     items = []
     for row in db.execute(_query(site is not None, bool(after), len(words)), asked):
         rank, values = row[0], row[1:]
-        item = dict(zip(_METER_KEYS, values, strict=False))
+        item: dict[str, Any] = dict(zip(_METER_KEYS, values, strict=False))
         incident = dict(zip(Reason.model_fields, values[len(_METER_KEYS) :], strict=True))
         item |= {name: _with_defaults(name, item[name]) for name in _NESTED} | {"interval": _duration(item["interval"])}
         items.append(

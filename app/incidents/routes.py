@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from app.access.guards import Operator, Viewer
 from app.access.roles import Caller
+from app.analysis.detection.assessment import Priority
 from app.analysis.detection.incident import IncidentKind
 from app.fields import Id
 from app.http.context import TheService
@@ -17,7 +18,6 @@ from app.incidents.schemas import (
     IncidentPoint,
     Note,
     PlannedWork,
-    Priority,
     Ruling,
     Snooze,
     Status,

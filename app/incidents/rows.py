@@ -1,16 +1,24 @@
 """Between the rows of `incidents` and what the detector takes and gives."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from app.analysis.detection.incident import Incident, Verdict
 from app.incidents.schemas import Action
 from app.incidents.tables import incident_events, incidents
 
-_DETECTED = ("opened_at", "start", "end", "ended_at", "kind", "direction", "size", "returns")
+_DETECTED = ("opened_at", "start", "end", "ended_at", "kind", "direction", "size", "returns", "returned_at")
+# A silence has no readings for a verdict to bear on.
+_SETTLED = select(*(incidents.c[name] for name in (*_DETECTED, "verdict", "resolved_at"))).where(
+    incidents.c.meter == bindparam("key"),
+    incidents.c.verdict.is_not(None),
+    incidents.c.kind != "silent",
+    incidents.c.ended_at.is_(None) | (incidents.c.ended_at > bindparam("since")),
+)
 
 
 def as_incident(row: Row[Any]) -> Incident:
@@ -22,16 +30,25 @@ def as_columns(incident: Incident) -> dict[str, Any]:
     return {name: getattr(incident, name) for name in _DETECTED} | {"size": float(incident.size), "held": held}
 
 
-def verdicts_of(db: Connection, meter: int, since: datetime) -> list[Row[Any]]:
-    """The meter's resolved incidents that reach past `since`. A silence has no readings for a verdict to bear on."""
-    about = (incidents.c[name] for name in ("opened_at", "start", "end", "verdict", "resolved_at"))
-    chosen = select(*about).where(incidents.c.meter == meter, incidents.c.verdict.is_not(None))
-    reaching = incidents.c.ended_at.is_(None) | (incidents.c.ended_at > since)
-    return list(db.execute(chosen.where(reaching, incidents.c.kind != "silent")))
+@dataclass(frozen=True)
+class Settled:
+    """A resolved incident, without what it held."""
+
+    incident: Incident
+    verdict: Verdict
+
+    def opened(self, at: datetime) -> "Settled":
+        return Settled(self.incident.changed(opened_at=at), self.verdict.model_copy(update={"opened_at": at}))
 
 
-def as_verdict(row: Row[Any]) -> Verdict:
-    return Verdict(opened_at=row.opened_at, outcome=row.verdict, at=row.resolved_at)
+def settled_incidents(db: Connection, meter: int, since: datetime) -> list[Settled]:
+    return [
+        Settled(
+            Incident(**{name: getattr(row, name) for name in _DETECTED}),
+            Verdict(opened_at=row.opened_at, outcome=row.verdict, at=row.resolved_at),
+        )
+        for row in db.execute(_SETTLED, {"key": meter, "since": since})
+    ]
 
 
 def change(db: Connection, ids: Iterable[int], **columns: Any) -> None:

@@ -3,11 +3,12 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, computed_field
 
+from app.analysis.detection.assessment import Priority
+from app.analysis.detection.explanation import Explanation
 from app.analysis.detection.incident import KIND_NAMES, IncidentKind, Outcome
 from app.fields import Id, Instant, Strict, Text
 from app.meters.definition import Meter
 
-Priority = Literal["low", "medium", "high"]
 Status = Literal["open", "ended", "resolved", "withdrawn"]
 Action = Literal[
     "opened",
@@ -65,7 +66,7 @@ class StoredIncident(Reason):
     returns: int = Field(description="How often it had ended and came back")
     cautious_excess: float | None = Field(description="Counted only beyond the band")
     cautious_cost: float | None
-    explanation: Literal["occupied", "empty", "warmer", "colder"] | None
+    explanation: Explanation | None
     submeter: str | None = Field(description="The one that accounts for most of the excess")
     acknowledged_at: datetime | None
     verdict: Outcome | None

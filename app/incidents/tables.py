@@ -35,6 +35,7 @@ incidents = Table(
     Column("ended_at", Time),
     Column("size", Double, nullable=False),
     Column("returns", Integer, nullable=False),
+    Column("returned_at", Time),
     Column("held", Json),
     Column("withdrawn", Boolean, nullable=False, server_default="false"),
     # As it was assessed. In its first days the sentence names weekdays in place of dates.

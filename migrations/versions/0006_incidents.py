@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("ended_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("size", sa.Double(), nullable=False),
         sa.Column("returns", sa.Integer(), nullable=False),
+        sa.Column("returned_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("held", postgresql.JSONB(), nullable=True),
         sa.Column("withdrawn", sa.Boolean(), server_default="false", nullable=False),
         sa.Column("sentence", sa.Text(), nullable=False),

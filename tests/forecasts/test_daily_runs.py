@@ -70,7 +70,7 @@ def test_a_new_meter_has_four_weeks_of_flags_at_once_and_corrections_are_judged_
     trained(rig)
     judged = rig.frame("/meters/main/readings", **{"from": "2025-01-08"})
     assert (judged.origin == "replayed").all() and 0 < judged.flagged.mean() < 0.15
-    assert len({run["details"]["fitted_on"] for run in rig.items("/meters/main/runs")}) == 6
+    assert len({run["details"]["fitted_on"] for run in rig.items("/meters/main/runs")}) == 7
 
     time = judged.index[judged.flagged.eq(False)][-1]
     for value, flagged in ((500.0, True), (judged.expected[time], False)):

@@ -1,0 +1,101 @@
+"""Puts words, figures and a rank on an incident, from the stored data around it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Connection, select
+
+from app.analysis.detection.assessment import Assessment, assess
+from app.analysis.detection.excess import BEFORE, Metered
+from app.analysis.detection.incident import Incident
+from app.analysis.detection.wording import period
+from app.analysis.grid import Grid
+from app.analysis.history import History
+from app.analysis.tariff import pricing_for
+from app.errors import Invalid
+from app.forecasts.history import foreseen_temperatures
+from app.incidents.family import below
+from app.incidents.rows import as_incident
+from app.incidents.series import load_metered
+from app.incidents.tables import incidents
+from app.ingest import units
+from app.meters.catalog import meters_by_id
+from app.meters.definition import Meter
+from app.sites.catalog import get_site
+
+# Only to rank meters that have no tariff among those that do. Never shown.
+_NOMINAL_PRICES = {"kWh": 0.15, "m3": 3.0}
+# Those that cost nothing, such as an outage or a silent meter, follow by priority.
+RANK_OF_PRIORITY = {"high": -1.0, "medium": -2.0, "low": -3.0}
+_NONE, _NO_RECORD = pd.Series(dtype=float), pd.DataFrame()
+_FIGURES = ("excess", "cautious_excess", "weekly_excess", "cost", "cautious_cost", "weekly_cost", "currency")
+
+
+def appraise(db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident] = ()) -> dict[str, Any]:
+    """The columns of `incidents` that hold its assessment. `beside` are the meter's that may not be stored yet."""
+    assessed = assessment(db, meter, incident, beside)
+    return {
+        **sentences(assessed.sentence, incident, meter.grid),
+        **{name: getattr(assessed, name) for name in _FIGURES},
+        "priority": assessed.priority,
+        "rank": _rank(assessed),
+        "unit": assessed.unit,
+        "explanation": assessed.explanation,
+        "submeter": assessed.submeter.name if assessed.submeter else None,
+    }
+
+
+def sentences(dated: str, incident: Incident, grid: Grid) -> dict[str, str]:
+    recent = dated.replace(period(incident, grid, None), period(incident, grid, incident.start))
+    return {"sentence": dated, "recent_sentence": recent}
+
+
+def assessment(db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident] = ()) -> Assessment:
+    if not incident.held:
+        return assess(incident, Metered(meter.label, meter.kind, meter.unit, History(meter.grid, _NONE), _NO_RECORD))
+    stored = {each.opened_at: each for each in _during(db, [meter.key], incident).get(meter.key, [])}
+    others = list((stored | {each.opened_at: each for each in beside}).values())
+    metered = load_metered(db, meter, incident.start - BEFORE, incident.end, others)
+    pricing = pricing_for(meter.tariff, get_site(db, meter.site).tariff, metered.amount_unit)
+    foreseen = None
+    if "temperature" in metered.history.signals:
+        foreseen = foreseen_temperatures(db, meter, incident.start, incident.end)
+    submeters = _submeters(db, meter, incident)
+    return assess(incident, metered, pricing=pricing, submeters=submeters, foreseen=foreseen)
+
+
+def _during(db: Connection, keys: Sequence[int], incident: Incident) -> dict[int, list[Incident]]:
+    chosen = select(incidents).where(incidents.c.meter.in_(keys), ~incidents.c.withdrawn, incidents.c.kind != "silent")
+    found: dict[int, list[Incident]] = {}
+    for row in db.execute(chosen.where(incidents.c.start < incident.end, incidents.c.end > incident.start)):
+        found.setdefault(row.meter, []).append(as_incident(row))
+    return found
+
+
+def _submeters(db: Connection, meter: Meter, incident: Incident) -> list[Metered]:
+    """Those directly below it, and any further down that had an incident at the time."""
+    if not (ids := below(db, meter)):
+        return []
+    submeters = [each for each in meters_by_id(db, ids).values() if not each.retired]
+    theirs = _during(db, [each.key for each in submeters], incident)
+    return [
+        load_metered(db, each, incident.start, incident.end, theirs.get(each.key, ()))
+        for each in submeters
+        if each.parent == meter.id or each.key in theirs
+    ]
+
+
+def _rank(assessed: Assessment) -> float:
+    cost = assessed.weekly_cost
+    if cost is None and assessed.weekly_excess is not None:
+        cost = assessed.weekly_excess * _nominal_price(assessed.unit)
+    return cost if cost and cost > 0 else RANK_OF_PRIORITY[assessed.priority]
+
+
+def _nominal_price(unit: str) -> float:
+    for priced, price in _NOMINAL_PRICES.items():
+        with suppress(Invalid):
+            return price * units.factor(unit, priced)
+    return _NOMINAL_PRICES["kWh"]

@@ -1,0 +1,46 @@
+"""Judging follows whatever changes. What only the passing of time brings about is looked for once a minute."""
+
+from sqlalchemy import Connection, exists, select
+
+from app.incidents import outages
+from app.incidents.alerts import remind
+from app.incidents.judging import judge
+from app.incidents.silences import open_silences, opened_too_soon
+from app.incidents.tables import incidents, watches
+from app.jobs.job import Job, Task
+from app.service import Service
+from app.sources.status import catching_up
+
+
+def judge_meter(service: Service, task: Task) -> None:
+    with service.engine.begin() as db:
+        judge(db, service, task.key, task.since)
+
+
+def anything_overdue(db: Connection, service: Service) -> list[str]:
+    now = service.now()
+    causes = (watches.c.silent_at <= now, incidents.c.snoozed_until <= now, outages.UNDER_WAY, outages.FAILING)
+    return ["all"] if any(db.execute(select(*(exists().where(cause) for cause in causes))).one()) else []
+
+
+def find_overdue(service: Service, _: Task) -> None:
+    now = service.now()
+    with service.engine.begin() as db:
+        remind(db, service, now)
+        if catching_up(db, now):
+            return
+    for step in (outages.open_for_failing_sources, open_silences, outages.follow_outages):
+        with service.engine.begin() as db:
+            step(db, service, now)
+
+
+JOBS = [
+    Job(
+        "judge",
+        "judge",
+        judge_meter,
+        due=lambda db, service: db.scalars(opened_too_soon(service.now())).all(),
+        wakes_on=("readings", "forecasts", "meter"),
+    ),
+    Job("find-overdue", "judge", find_overdue, due=anything_overdue),
+]

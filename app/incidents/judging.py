@@ -1,0 +1,101 @@
+"""Judges a meter from the earliest day on which anything changed, in one transaction."""
+
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Connection
+
+from app.analysis.detection.detector import LOOKBACK
+from app.analysis.detection.incident import Incident, pair_up
+from app.analysis.detection.silence import gaps, patience, silence
+from app.analysis.grid import DAY, microseconds
+from app.fields import LATEST
+from app.forecasts.history import load_history
+from app.incidents.deliveries import Deliveries
+from app.incidents.ledger import Findings, Ledger, close_all
+from app.incidents.progress import Progress, resume
+from app.incidents.silences import GRACE_AT_START, TOGETHER
+from app.incidents.watch import Watch, checkpoint, save_checkpoints, save_watch, watch_of
+from app.meters.catalog import find_meter
+from app.service import Service
+
+_MOST_PASSES = 3
+
+
+def judge(db: Connection, service: Service, meter_id: str, since: datetime | None) -> None:
+    """`since` is the earliest time whose readings, forecasts, verdicts or planned work have changed."""
+    meter, now = find_meter(db, meter_id), service.now()
+    if meter is None:
+        return
+    if meter.retired or meter.last_reading_at is None or meter.last_arrival_at is None:
+        return close_all(db, meter, now)
+    grid, watch = meter.grid, watch_of(db, meter, now, lock=True)
+    newest_end = grid.ends(pd.DatetimeIndex([meter.last_reading_at]))[0].to_pydatetime()
+    before = watch.deliveries
+    if before is None:
+        deliveries = Deliveries.first(meter.last_arrival_at, newest_end)
+    else:
+        deliveries = before.followed_by(meter.last_arrival_at, newest_end, has_forecast=meter.waiting_for is None)
+    moved = before is None or before.newest_end != newest_end
+
+    # Readings can lie further ahead only where the clock was wrong when they were stored.
+    last_day = min(grid.day_of(meter.last_reading_at), grid.day_of(now) + DAY)
+    state = checkpoint(db, meter, watch, min(last_day, grid.day_of(since)) if since else last_day)
+    history = load_history(db, meter, grid.midnight(state.day - LOOKBACK), newest_end)
+    progress = _judged(resume(db, meter, watch, state, history, last_day + DAY), last_day)
+    # The newest reading's day is not over, so the state after it is no checkpoint.
+    save_checkpoints(db, meter, state.day, [each for each in progress.states[1:] if each.day <= last_day])
+
+    due = _silent_at(progress, deliveries)
+    midnight, missing = grid.midnight(state.day).to_pydatetime(), _gaps(progress, watch, newest_end)
+    findings = Findings(
+        since=midnight,
+        current=[*progress.found.values(), *(gap for gap in missing if gap.ended_at and gap.ended_at > midnight)],
+        earlier=[*state.tracked, *missing],
+        changed_since=(since or newest_end) if moved else midnight,
+        judged_before=before.newest_end if before else newest_end,
+        history_until=deliveries.history_until,
+        patience=patience(meter.interval, (before or deliveries).usual_lag),
+        overdue=not moved and due <= now + TOGETHER,
+    )
+    if Ledger(db, service, meter, findings, now).enter():
+        save_watch(db, meter, deliveries, None)
+    else:
+        in_grace = not moved and watch.silent_at and due < watch.silent_at <= now + GRACE_AT_START
+        save_watch(db, meter, deliveries, watch.silent_at if in_grace else due)
+
+
+def _judged(progress: Progress, last_day: date) -> Progress:
+    """A correction can move the opening of a resolved incident. Its verdict then follows it, in another pass."""
+    for _ in range(_MOST_PASSES):
+        progress.up_to(last_day + DAY)
+        known = {*progress.found, *(trace.opened_at for trace in progress.states[0].traces)}
+        ruled = {each.verdict.opened_at for each in progress.settled}
+        lost = [each.incident for each in progress.settled if each.verdict.opened_at not in known]
+        pairs = pair_up(lost, [each for each in progress.found.values() if each.opened_at not in ruled])
+        moves = {old.opened_at: new.opened_at for old, new in pairs if old and new}
+        if not moves:
+            break
+        settled = [each.opened(moves.get(each.verdict.opened_at, each.verdict.opened_at)) for each in progress.settled]
+        progress = replace(progress, settled=settled, states=progress.states[:1])
+    progress.up_to(last_day + DAY)
+    return progress
+
+
+def _silent_at(progress: Progress, deliveries: Deliveries) -> datetime:
+    eventual = silence(deliveries.newest_end, LATEST, progress.meter.interval, deliveries.usual_lag, progress.planned)
+    return eventual.opened_at if eventual else LATEST
+
+
+def _gaps(progress: Progress, watch: Watch, newest_end: datetime) -> list[Incident]:
+    """The silences that are over. Whether one is under way depends on how late the meter's readings usually are."""
+    history, grid = progress.history, progress.meter.grid
+    times = history.readings.index
+    if np.diff(microseconds(times)).max(initial=0) < patience(grid.interval) // timedelta(microseconds=1):
+        return []
+    stop = grid.day_of(newest_end) + DAY
+    to_come = pd.Series(0.0, grid.between(times[-1], grid.midnight(stop))[1:])
+    complete = replace(history, readings=pd.concat([history.readings, to_come]))
+    return gaps(complete, max(watch.first_day, grid.day_of(times[0])), stop, progress.planned)
