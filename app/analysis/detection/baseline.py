@@ -31,6 +31,8 @@ class Baseline(BaseModel):
 
     first_day: date
     """Before it the forecasts of record had not seen the fault, and are the better expectation."""
+    unseen: tuple[int, ...]
+    """Day types with no like day to go by, such as working days after six weeks of holidays. They keep the forecast."""
     expected: Table
     below: Table
     above: Table
@@ -53,8 +55,12 @@ class Baseline(BaseModel):
             table = by_day_type(past, np.where(trusted, values, np.nan), min(24, week.slots), week.quiet)
             return _plain(np.where(np.isnan(table), otherwise, table))
 
+        seen = week.quiet[past.day_type[~np.isnan(week.actual)]]
         return cls(
             first_day=first_day,
+            unseen=tuple(
+                day_type for day_type, quiet in enumerate(week.quiet) if (seen == quiet).sum() < past.steps(24)
+            ),
             expected=_plain(week.table + shift),
             below=hourly(past.expected - past.lower, 2 * scatter),
             above=hourly(past.upper - past.expected, 2 * scatter),
@@ -69,7 +75,8 @@ class Baseline(BaseModel):
         least = -np.inf if self.least is None else self.least
         expected = np.maximum(look_up(np.array(self.expected), window) + weather, least)
         below, above, sigma = (look_up(np.array(table), window) for table in (self.below, self.above, self.sigma))
-        forecast = (window.day < self.first_day.toordinal()) & ~np.isnan(window.expected)
+        forecast = (window.day < self.first_day.toordinal()) | np.isin(window.day_type, self.unseen)
+        forecast &= ~np.isnan(window.expected)
         return Expectation(
             expected=np.where(forecast, window.expected, expected),
             lower=np.where(forecast, window.lower, np.maximum(expected - below, least)),
@@ -103,7 +110,7 @@ def quiet_day_types(past: Window, actual: np.ndarray) -> np.ndarray:
     means = np.bincount(past.day_type[known], actual[known], CLOSED + 1) / np.where(counts, counts, np.nan)
     quiet = np.arange(CLOSED + 1) >= 5
     least, most = quantile(means[:CLOSED], 0), quantile(means[:CLOSED], 0.7)
-    if most - least > 0.1 * abs(most):
+    if most - least > 0.25 * abs(most):
         quiet = np.where(counts, means < 0.4 * least + 0.6 * most, quiet)
     quiet[CLOSED] = True
     return quiet

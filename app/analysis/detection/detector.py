@@ -16,7 +16,7 @@ from app.analysis.detection.baseline import Baseline
 from app.analysis.detection.course import REMEMBERED, Course
 from app.analysis.detection.creep import Creep
 from app.analysis.detection.evidence import Evidence, Weighed
-from app.analysis.detection.habits import HABIT_DAYS, Habits
+from app.analysis.detection.habits import FOLLOWED_AFTER, HABIT_DAYS, Habits
 from app.analysis.detection.incident import Incident, IncidentKind, Outcome, State, Trace, Verdict
 from app.analysis.detection.kinds import kind_of
 from app.analysis.detection.sensitivity import EVIDENCE_NEEDED, Sensitivity
@@ -145,12 +145,14 @@ class _Day:
 
     def _followed(self, stop: int) -> list[Incident]:
         """Newest first, since an outage or a stuck meter hides whether an older fault is still there."""
+        window = self.window
         followed: list[Incident] = []
         for incident in reversed(self.tracked):
-            hidden = self.window.planned.copy()
+            hidden = window.planned.copy()
             for later in followed:
                 if later.direction != incident.direction:
-                    hidden |= self.window.during(later.opened_at, later.ended_at)
+                    longest = later.opened_at + FOLLOWED_AFTER if later.direction else None
+                    hidden |= window.during(later.opened_at, later.ended_at) & window.during(later.opened_at, longest)
             followed.append(
                 self._course(incident).followed(self.cursor, stop, hidden) if incident.is_open else incident
             )

@@ -37,6 +37,9 @@ class Habits:
         self.past = window[self.span]
         self.actual = np.where(self.trusted, window.actual, np.nan)[self.span]
         known = self.actual[~np.isnan(self.actual)]
+        if len(known) < window.steps(3 * 24):
+            # After weeks of silence or of a stuck meter, only the forecast still knows the meter's size.
+            known = window.expected[~np.isnan(window.expected)]
         self.level = float(np.abs(known).mean()) if len(known) else 0.0
         self.base, self.busy, self.peak = (quantile(known, level, otherwise=0.0) for level in (0.1, 0.85, 1))
         self.quiet = quiet_day_types(self.past, self.actual)
@@ -53,10 +56,11 @@ class Habits:
         table = by_day(before, np.where(self.trusted[: len(before)], before.actual, np.nan), slots)
         off = by_day(before, self.quiet[before.day_type].astype(float), slots) > 0.5
         alike = np.array([np.where(off == kind, table, np.nan) for kind in (False, True)])
-        return {
-            direction: look_up(extreme.reduce(alike, axis=1)[self.quiet.astype(int)], self.window)
-            for direction, extreme in ((1, np.fmax), (-1, np.fmin))
-        }
+        found = {}
+        for direction, extreme in ((1, np.fmax), (-1, np.fmin)):
+            seen = look_up(extreme.reduce(alike, axis=1)[self.quiet.astype(int)], self.window)
+            found[direction] = np.where(np.isnan(seen), self.window.expected + 3 * direction * self.window.sigma, seen)
+        return found
 
     def _leave_out(self, trace: Trace, settled: bool) -> None:
         during = self.window.during

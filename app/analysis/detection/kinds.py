@@ -33,7 +33,7 @@ def kind_of(incident: Incident, window: Window, habits: Habits) -> IncidentKind:
         return "creeping_up"
     strong = excess >= 0.5 * incident.size
     brief = hours[strong].sum() <= SPIKE_HOURS * (1 + incident.returns)
-    if brief and quantile(part.actual, 1) > habits.peak:
+    if brief and (quantile(part.actual, 1) > habits.peak or not incident.is_open):
         return "spike"
     day_off = habits.quiet[part.day_type]
     if habits.quiet[:CLOSED].any() and not _days_off_differ(habits):

@@ -56,8 +56,9 @@ class Building:
         offsets = {"expected": 0, "lower": -1.96, "upper": 1.96, "p10": -1.28, "p90": 1.28}
         return pd.DataFrame({name: expected + 1.15 * self.noise * offset for name, offset in offsets.items()})
 
-    def incidents(self, **options):
-        self.state, found, history, record = State(day=MONDAY), {}, self.history, self.record
+    def incidents(self, record=None, **options):
+        self.state, found, history = State(day=MONDAY), {}, self.history
+        record = self.record if record is None else record
         for _ in range(self.days):
             judged = judge_day(self.state, history, record, **options)
             self.state = judged.state

@@ -103,7 +103,7 @@ def test_a_stuck_meter_is_not_a_drop_and_is_not_trained_on():
 
 
 def test_a_coarse_meter_is_not_stuck():
-    building = Building(15, days=14, closed=[7, 8, 9, 10, 11], noise=1)
+    building = Building(days=21, closed=range(7, 19), noise=1)
     building.load = (building.load / 20).round() * 20
     assert building.incidents() == []
 
@@ -229,3 +229,20 @@ def test_a_load_that_runs_at_random_becomes_a_habit():
     assert at(50, 12) in [
         incident.start for incident in building.add(at(50, 12), 30, rng.normal(20, 1, 30)).incidents()
     ]
+
+
+def test_a_flat_line_from_before_detection_began_does_not_excuse_the_next():
+    assert kinds(Building(days=3).set(at(-9), 100, 80.5).set(at(1, 19), 9, 40.2).incidents()) == ["stuck"]
+
+
+def test_a_meter_that_was_stuck_for_weeks_is_not_jumpy_afterwards():
+    building = Building(days=40)
+    record = building.record
+    building.set(at(0, 20), 33 * 24, 40.2)
+    assert kinds(building.incidents(record=record)) == ["stuck"]
+
+
+def test_the_start_of_term_is_not_added_to_a_fault_from_the_holidays():
+    building = Building(days=10, closed=range(-35, 7)).add(at(2), 8 * 24, 20)
+    [incident] = building.incidents()
+    assert assess(incident, building.metered()).excess <= 20 * 8 * 24
