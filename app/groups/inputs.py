@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 from sqlalchemy import Connection, select
@@ -12,9 +12,12 @@ from app.analysis.aggregation.members import Member, Target
 from app.analysis.aggregation.past_errors import PAST_DAYS
 from app.analysis.forecasting.settings import LONGEST_HORIZON
 from app.analysis.grid import DAY
-from app.forecasts.history import load_history
+from app.analysis.history import Span
+from app.forecasts.history import measured
 from app.forecasts.tables import forecasts
 from app.groups.subjects import Subject
+from app.incidents.planned import planned_spans
+from app.incidents.rows import settled_incidents
 from app.meters.definition import Meter
 
 
@@ -38,6 +41,15 @@ class StoredMembers:
     def __iter__(self) -> Iterator[Member]:
         start = self.first - PAST_DAYS * DAY
         for meter in self.subject.meters:
-            history = load_history(self.db, meter, meter.grid.midnight(start), meter.grid.midnight(self.last + DAY))
+            since = meter.grid.midnight(start)
+            readings = measured(self.db, meter, since, meter.grid.midnight(self.last + DAY))
             issued = stored_quantiles(self.db, meter, start, self.last + LONGEST_HORIZON)
-            yield Member(meter.id, self.subject.scale_of(meter), history.readings, issued, history.untrusted)
+            yield Member(meter.id, self.subject.scale_of(meter), readings, issued, _untrusted(self.db, meter, since))
+
+
+def _untrusted(db: Connection, meter: Meter, since: datetime) -> list[Span]:
+    """Incidents without a verdict do count: whatever their cause, the total is billed with them in it."""
+    passing = [
+        each.incident for each in settled_incidents(db, meter.key, since) if each.verdict.outcome != "new_normal"
+    ]
+    return [*planned_spans(db, meter, since), *((incident.start, incident.end) for incident in passing)]

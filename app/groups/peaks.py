@@ -107,7 +107,7 @@ def _day_peak(bill: Bill, total: DayTotal) -> DayPeak | None:
 
     def exceedance(threshold: float) -> Exceedance:
         found = risk(peak[0], threshold)
-        added = max(0, threshold + found.excess_if_passed - (threshold if billed is None else billed))
+        added = max(0, threshold + found.excess - (threshold if billed is None else billed))
         return Exceedance(
             threshold=threshold, chance=round(found.chance, 4), cost=bill.charge and round(bill.charge * added, 2)
         )

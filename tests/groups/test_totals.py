@@ -102,6 +102,8 @@ def test_totals_follow_the_runs_from_day_to_day_and_warn_once(rig):
     assert warned[1].title == "both may pass its limit on Thursday 6 February"
     assert "the limit of 100 kW" in warned[1].body
 
+    work = {"meter": "a", "start": "2025-02-05T06:00-05:00", "end": "2025-02-05T10:00-05:00"}
+    rig.ok(rig.api.post("/planned-work", json=work))
     rig.advance(days=1)
     for id, load in loads.items():
         rig.push(id, load[: rig.now])
@@ -109,7 +111,7 @@ def test_totals_follow_the_runs_from_day_to_day_and_warn_once(rig):
     assert rig.items("/groups/both/totals", **{"from": "2025-02-06", "to": "2025-02-07"}) == [first[1]]
     kept, warned = stored()
     assert (kept, len(warned)) == (7, 6)
-    assert rig.items("/groups/both/poe-curve", lead=0, **{"from": "2025-02-05"})[0]["outcomes"] == 24
+    assert rig.items("/groups/both/poe-curve", lead=0, **{"from": "2025-02-05"})[0]["outcomes"] == 24 - 4
 
     rig.ok(rig.api.patch("/groups/both", json={"add": ["a"], "method": "random-sort", "scenarios": 50}))
     assert rig.api.get("/groups/both/totals").status_code == 404
@@ -118,7 +120,7 @@ def test_totals_follow_the_runs_from_day_to_day_and_warn_once(rig):
     assert len(rig.items("/groups/both/scenarios")[0]["values"]) == 50
 
 
-def test_a_closed_day_reissues_totals_and_a_new_peak_is_priced(rig):
+def test_the_peak_after_a_holiday_is_warned_of_and_a_closed_day_reissues_totals(rig):
     rig.configure(f"""{SCHOOL}tariff = {{ price = 0.2, demand_charge = 10 }}
         {meter_entry()}
         [signals.closed]
@@ -126,14 +128,15 @@ def test_a_closed_day_reissues_totals_and_a_new_peak_is_priced(rig):
         role = "closed"
         [groups.all]
         add = ["main"]
-        peak_warning = {{ probability = 0.01 }}""")
-    load = school_load("2025-01-18", "2025-02-05 12:00")
-    load[at("2025-02-04 07:00") : at("2025-02-04 15:00")] -= 40
-    rig.push("main", load)
+        peak_warning = {{}}""")
+    load = school_load("2025-01-13", "2025-02-05 12:00")
+    holiday = load[at("2025-01-29") :].index
+    rig.push("main", load - 40 * (load.index.isin(holiday) & (load > 40)))
+    rig.push_signal("closed", pd.Series(1.0, holiday[::24]))
     rig.work()
     with rig.engine.connect() as db:
         notice = db.execute(select(notices).where(notices.c.type == "peak.warning").order_by("id")).first()
-    assert "may set a new peak" in notice.title
+    assert notice.title == "all may set a new peak on Thursday 6 February"
     assert f"{notice.data['new_peak']['cost']:.0f} USD" in notice.body
 
     def judged_days():
@@ -142,10 +145,10 @@ def test_a_closed_day_reissues_totals_and_a_new_peak_is_priced(rig):
     before = judged_days()
     with rig.engine.begin() as db:
         reissue_days(db, "school", at("2025-02-04"), at("2025-02-04"), rig.now)
-    rig.push_signal("closed", pd.Series(1.0, [at("2025-02-04"), at("2025-02-06")]))
+    rig.push_signal("closed", pd.Series(1.0, [at("2025-02-06")]))
     rig.work()
     (past,) = rig.items("/groups/all/totals", **{"from": "2025-02-04", "to": "2025-02-05"})
-    assert (past["origin"], past["day_peak"]["poe50"] < 45) == ("reissued", True)
+    assert past["origin"] == "reissued"
     assert rig.items("/groups/all/totals")[1]["day_peak"]["poe50"] < 45
     assert judged_days() < before
 

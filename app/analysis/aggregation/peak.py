@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 import numpy as np
+from scipy.special import ndtri
 
-from app.analysis.aggregation.distribution import chance_above, draws
+from app.analysis.aggregation.distribution import chance_above, even_levels, value_at
 
 LIKELIEST_SHARE = 0.8
 
@@ -13,19 +14,15 @@ LIKELIEST_SHARE = 0.8
 @dataclass(frozen=True)
 class Risk:
     chance: float
-    mean_excess: float
-    """Over all outcomes, counting those below the threshold as none."""
-
-    @property
-    def excess_if_passed(self) -> float:
-        return self.mean_excess / self.chance if self.mean_excess else 0.0
+    excess: float
+    """The mean, where the threshold is passed."""
 
 
 def risk(peak: np.ndarray, threshold: float) -> Risk:
     """`peak` is the quantiles of the day's peak."""
-    excess = (draws(peak, 1000) - threshold).clip(0)
-    # The draws stop at the outermost quantiles, so the rare passes beyond them are taken to be narrow ones.
-    return Risk(float(chance_above(peak, threshold)), float(excess.mean(dtype=float)))
+    chance = float(chance_above(peak, threshold))
+    passing = value_at(peak, -ndtri(chance * even_levels(500)))
+    return Risk(chance, float((passing - threshold).clip(0).mean()))
 
 
 def likeliest_span(scenarios: np.ndarray, threshold: float | None) -> tuple[int, int]:

@@ -30,6 +30,8 @@ from app.groups.tables import what_ifs
 from app.groups.what_if.asking import with_scaling
 from app.groups.what_if.schemas import Question
 from app.http.lists import to_json
+from app.incidents.progress import progress_for_runs
+from app.incidents.watch import watch_of
 from app.meters.definition import Meter
 from app.service import Service
 
@@ -103,7 +105,8 @@ class _Forests:
         if not self.question.needs_forests or any(target not in member.forecasts for target in self.targets):
             return member
         day = self.targets[0].run_day
-        history = other = history_for_runs(self.db, meter, day, day)
+        stored, watch = history_for_runs(self.db, meter, day, day), watch_of(self.db, meter, meter.grid.midnight(day))
+        history = other = progress_for_runs(self.db, meter, watch, stored, [day]).informed(day)
         if self.question.temperature_shift:
             other = changes.warmer(other, day, self.question.temperature_shift)
             self._check_weather(meter, other)

@@ -44,9 +44,8 @@ def test_the_curve_counts_outcomes_above_each_level():
 def test_the_risk_of_a_normal_peak():
     found = risk(NORMAL, 110)
     assert found.chance == pytest.approx(0.1587, abs=1e-4)
-    assert found.mean_excess == pytest.approx(0.833, abs=0.02)
-    assert found.excess_if_passed == pytest.approx(5.25, abs=0.15)
-    assert risk(NORMAL, 200).excess_if_passed == 0
+    assert found.excess == pytest.approx(5.25, abs=0.01)
+    assert risk(NORMAL, 200).excess == 0
 
 
 def test_the_likeliest_hours_are_those_of_the_scenarios_that_pass():
