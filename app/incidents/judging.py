@@ -1,5 +1,6 @@
 """Judges a meter from the earliest day on which anything changed, in one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 
@@ -11,16 +12,22 @@ from app.analysis.detection.detector import LOOKBACK
 from app.analysis.detection.incident import Incident, pair_up
 from app.analysis.detection.silence import gaps, patience, silence
 from app.analysis.grid import DAY, microseconds
+from app.analysis.history import Span
 from app.fields import LATEST
 from app.forecasts.history import load_history
 from app.incidents.deliveries import Deliveries
 from app.incidents.ledger import Findings, Ledger, close_all
+from app.incidents.planned import planned_spans
 from app.incidents.progress import Progress, resume
 from app.incidents.silences import GRACE_AT_START, TOGETHER
 from app.incidents.watch import Watch, checkpoint, save_checkpoints, save_watch, watch_of
+from app.jobs.queue import enqueue
 from app.meters.catalog import find_meter
+from app.meters.definition import Meter
+from app.readings.judged import all_inside_band
 from app.service import Service
 
+_AT_A_TIME = timedelta(hours=1)
 _MOST_PASSES = 3
 
 
@@ -39,6 +46,9 @@ def judge(db: Connection, service: Service, meter_id: str, since: datetime | Non
     else:
         deliveries = before.followed_by(meter.last_arrival_at, newest_end, has_forecast=meter.waiting_for is None)
     moved = before is None or before.newest_end != newest_end
+    if since and before and moved and _can_wait(db, meter, since, newest_end):
+        save_watch(db, meter, deliveries, _silent_at(meter, deliveries, planned_spans(db, meter, since)))
+        return enqueue(db, "judge", {meter.id: since}, now + 2 * meter.interval)
 
     # Readings can lie further ahead only where the clock was wrong when they were stored.
     last_day = min(grid.day_of(meter.last_reading_at), grid.day_of(now) + DAY)
@@ -48,7 +58,7 @@ def judge(db: Connection, service: Service, meter_id: str, since: datetime | Non
     # The newest reading's day is not over, so the state after it is no checkpoint.
     save_checkpoints(db, meter, state.day, [each for each in progress.states[1:] if each.day <= last_day])
 
-    due = _silent_at(progress, deliveries)
+    due = _silent_at(meter, deliveries, progress.planned)
     midnight, missing = grid.midnight(state.day).to_pydatetime(), _gaps(progress, watch, newest_end)
     findings = Findings(
         since=midnight,
@@ -65,6 +75,14 @@ def judge(db: Connection, service: Service, meter_id: str, since: datetime | Non
     else:
         in_grace = not moved and watch.silent_at and due < watch.silent_at <= now + GRACE_AT_START
         save_watch(db, meter, deliveries, watch.silent_at if in_grace else due)
+
+
+def _can_wait(db: Connection, meter: Meter, since: datetime, newest_end: datetime) -> bool:
+    """Readings inside their band, of a meter with no incident, are judged an hour's worth at a time.
+
+    They seldom open anything, and what they open is the same when they are judged together.
+    """
+    return not meter.flagged and timedelta(0) < newest_end - since < _AT_A_TIME and all_inside_band(db, meter, since)
 
 
 def _judged(progress: Progress, last_day: date) -> Progress:
@@ -84,8 +102,8 @@ def _judged(progress: Progress, last_day: date) -> Progress:
     return progress
 
 
-def _silent_at(progress: Progress, deliveries: Deliveries) -> datetime:
-    eventual = silence(deliveries.newest_end, LATEST, progress.meter.interval, deliveries.usual_lag, progress.planned)
+def _silent_at(meter: Meter, deliveries: Deliveries, planned: Sequence[Span]) -> datetime:
+    eventual = silence(deliveries.newest_end, LATEST, meter.interval, deliveries.usual_lag, planned)
     return eventual.opened_at if eventual else LATEST
 
 

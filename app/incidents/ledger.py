@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from app.analysis.detection.incident import Incident, pair_up
 from app.analysis.grid import DAY, HOUR
@@ -138,6 +138,7 @@ class Ledger:
         else:
             change(db, [row.id], withdrawn=True, ended_at=row.ended_at or row.end, snoozed_until=None)
             record(db, [row.id], "withdrawn", self.now, text="Judged again, the readings no longer show it")
+            db.execute(update(incidents).where(incidents.c.part_of == row.id).values(part_of=None))
         call_off(db, [row])
         return True
 
@@ -177,7 +178,7 @@ def close_all(db: Connection, meter: Meter, now: datetime) -> None:
         for table in (watches, checkpoints):
             db.execute(delete(table).where(table.c.meter == meter.key))
     else:
-        db.execute(watches.update().where(watches.c.meter == meter.key).values(silent_at=None))
+        db.execute(update(watches).where(watches.c.meter == meter.key).values(silent_at=None))
     lock_family(db, meter)
     rows = db.execute(select(incidents).where(incidents.c.meter == meter.key, ~incidents.c.withdrawn)).all()
     if meter.last_reading_at is None:

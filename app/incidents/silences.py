@@ -68,8 +68,10 @@ def open_silences(db: Connection, service: Service, now: datetime) -> None:
         late = [each for each in overdue if outage and each.deliveries.arrived_at < outage.opened_at]
         others = [each for each in overdue if not (outage and each.deliveries.arrived_at < outage.opened_at)]
         if outage and late:
-            _open(db, late, outage.id, now)
+            ruling = {name: getattr(outage, name) for name in ("verdict", "resolved_at", "resolved_by")}
+            change(db, _open(db, late, outage.id, now), **ruling)
             restate(db, outage.id)
+            news += [outage.id] if outage.alerted_priority else []
         if len(others) > 1:
             id = open_outage(db, feed, max(each.deliveries.newest_end for each in others), now)
             _open(db, others, id, now)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from app.analysis.grid import DAY
 from app.db.series import read_series
@@ -12,6 +12,20 @@ from app.fields import EARLIEST
 from app.forecasts.lookup import record_frame
 from app.meters.definition import Meter
 from app.readings.tables import readings
+
+_ANY_OUTSIDE = text("""
+    SELECT EXISTS (
+        SELECT FROM readings WHERE meter = :key AND time >= :since AND NOT estimated AND NOT coalesce((
+            SELECT value BETWEEN lower[array_position(times, time)] AND upper[array_position(times, time)]
+            FROM forecasts WHERE meter = :key AND day = :day AND of_record ORDER BY run DESC LIMIT 1
+        ), false)
+    )
+""")
+
+
+def all_inside_band(db: Connection, meter: Meter, since: datetime) -> bool:
+    """Whether every reading from `since` on is of that same day, was forecast, and is not flagged."""
+    return not db.scalar(_ANY_OUTSIDE, {"key": meter.key, "since": since, "day": meter.grid.day_of(since)})
 
 
 def judged_readings(

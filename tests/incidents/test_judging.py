@@ -1,13 +1,19 @@
+import json
 import re
 from datetime import datetime, timedelta
 
 import pytest
 from sqlalchemy import event, func, select
+from typer.testing import CliRunner
 
-from app.incidents import ledger
+from app.analysis.forecasting.forecaster import Forecaster
+from app.cli.flagged import commands
+from app.forecasts.history import foreseen_temperatures
+from app.incidents import judging, ledger
 from app.incidents.tables import checkpoints
+from app.meters.catalog import get_meter
 from tests.incidents.school import CONFIG, START, alerts
-from tests.rig import at, meter_entry
+from tests.rig import SCHOOL, at, meter_entry, school_load
 
 
 def test_a_fault_is_one_named_and_priced_incident_that_alerts_once_and_ends_by_itself(school):
@@ -136,7 +142,74 @@ def test_a_quiet_meter_is_judged_with_few_statements_and_keeps_few_checkpoints(s
     statements = []
     event.listen(school.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
     school.work(("judge",))
-    judging = statements[next(index for index, text in enumerate(statements) if "UPDATE OF watches" in text) :]
-    assert len([text for text in judging if "jobs" not in text and "advisory" not in text]) <= 12
+    since = statements[next(index for index, text in enumerate(statements) if "UPDATE OF watches" in text) :]
+    assert len([text for text in since if "jobs" not in text and "advisory" not in text]) <= 12
     with school.engine.connect() as db:
         assert db.scalar(select(func.count()).select_from(checkpoints)) <= 3 * 12
+
+
+def test_readings_inside_the_band_wait_for_an_hours_worth_and_one_outside_does_not(rig, monkeypatch):
+    rig.configure(SCHOOL + meter_entry(interval="15min", more='forecast = { model = "last-week" }'))
+    rig.push("main", school_load("2025-01-24", "2025-02-05 12:00", "15min"))
+    rig.work()
+    expected, judged_at = rig.frame("/meters/main/forecast").expected, []
+    resume = judging.resume
+    monkeypatch.setattr(judging, "resume", lambda *given: (judged_at.append(rig.now - START), resume(*given))[1])
+
+    def arrives(excess):
+        time = rig.now
+        rig.advance(minutes=15)
+        rig.push("main", expected[time:time] + excess)
+        rig.work(("judge",))
+
+    for _ in range(5):
+        arrives(0)
+    rig.advance(minutes=30)  # no further reading comes to make up the hour
+    rig.work(("judge",))
+    arrives(5_000)
+    assert judged_at == [timedelta(minutes=minutes) for minutes in (60, 105, 120)]
+
+
+def test_a_meter_can_be_judged_and_resolved_while_it_trains(school, monkeypatch):
+    school.keep_only_the_pool()
+    school.add("pool", "2025-02-05 17:00", 24, 30)
+    school.now, run = at("2025-02-06 06:00"), Forecaster.run
+    school.resend("pool", START, school.now)
+
+    def interrupted(forecaster, history, day):
+        if not school.incidents():
+            # It knows of the incident although that has not been stored yet.
+            assert [start for start, _ in history.unsettled] == [at("2025-02-05 17:00")]
+            school.judge()
+            school.act(school.incidents()[0], "verdict", verdict="fault")
+        return run(forecaster, history, day)
+
+    monkeypatch.setattr(Forecaster, "run", interrupted)
+    school.work(("train",))
+    after, before = (each["details"]["readings"] for each in school.items("/meters/pool/runs")[:2])
+    assert before - after == 7 and len(alerts(school)) == 1
+
+
+def test_the_command_lists_the_flagged_meters(school, monkeypatch):
+    monkeypatch.setenv("METERWATCH_DATABASE_URL", school.url)
+    monkeypatch.setenv("COLUMNS", "200")
+    assert CliRunner().invoke(commands).output == "No meter has an open incident.\n"
+    school.configure(CONFIG.replace('"Pool"', '"[bold]Pool"'))
+    school.act(school.pool_left_on(), "acknowledge")
+    _, line = CliRunner().invoke(commands, ["--site", "school"]).output.splitlines()
+    assert re.match(r" pool +high +[\d,]+ USD +\[bold\]Pool: .* above normal since .* Acknowledged by", line)
+    assert [each["id"] for each in json.loads(CliRunner().invoke(commands, ["--json"]).output)] == ["pool"]
+    assert "no site" in str(CliRunner().invoke(commands, ["--site", "other"]).exception)
+
+
+def test_a_live_run_keeps_the_weather_that_it_assumed(rig):
+    weather = '[signals.outside]\nsite = "school"\nrole = "temperature"\n'
+    rig.configure(SCHOOL + meter_entry(more='forecast = { model = "last-week" }') + weather)
+    load = school_load("2025-01-27", "2025-02-08")
+    rig.push_signal("outside", load * 0 + 5)
+    rig.push("main", load[load.index < START])
+    rig.work()
+    rig.push_signal("outside", load * 0 - 10)
+    with rig.engine.connect() as db:
+        assumed = foreseen_temperatures(db, get_meter(db, "main"), START, at("2025-02-06 12:00"))
+    assert assumed.index[0] == at("2025-02-06") and assumed.tolist() == [5] * 24

@@ -14,8 +14,8 @@ LIVE_FROM, END = at("2025-01-30"), at("2025-02-04")
 TIMES = ["start", "end", "opened_at", "ended_at"]
 
 
-def faulty_load():
-    load = school_load("2025-01-20", "2025-02-04")
+def faulty_load(first="2025-01-20"):
+    load = school_load(first, "2025-02-04")
     load[at("2025-01-30 17:00") : at("2025-01-31 05:00")] += 30
     load[at("2025-02-02 09:00") :] -= 15
     return load.drop(load[at("2025-02-01 08:00") : at("2025-02-01 15:00")].index)
@@ -28,16 +28,26 @@ def comparable(incidents):
     return table.sort_values("opened_at", ignore_index=True)
 
 
-@pytest.fixture(scope="module")
-def backtest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("backtest")
-    faulty_load().rename("main").to_csv(folder / "load.csv", index_label="time")
-    options = f"--timezone {ZONE} --kind power --unit kW --interval PT1H --from 2025-01-21 --to 2025-02-04"
+def run_backtest(folder, load, more):
+    load.rename("main").to_csv(folder / "load.csv", index_label="time")
+    options = f"--timezone {ZONE} --kind power --unit kW --interval PT1H --to 2025-02-04 {more}"
     result = CliRunner().invoke(commands, [str(folder / "load.csv"), *options.split(), "--out", str(folder)])
     assert result.exit_code == 0, result.output
     incidents = comparable(pd.read_csv(folder / "incidents.csv"))
     assert len(incidents) >= 3 and "silent" in set(incidents.kind) and incidents.ended_at.isna().any()
     return incidents, pd.read_csv(folder / "forecasts.csv").dropna(subset="actual")
+
+
+@pytest.fixture(scope="module")
+def backtest(tmp_path_factory):
+    return run_backtest(tmp_path_factory.mktemp("backtest"), faulty_load(), "--from 2025-01-21")
+
+
+def assert_the_same(rig, incidents, forecasts):
+    live = comparable(pd.DataFrame(rig.items("/incidents", meter="main")))
+    pd.testing.assert_frame_equal(live, incidents, rtol=1e-3)
+    bands = rig.frame("/meters/main/readings", **{"from": forecasts.time.iloc[0]}).dropna(subset="upper")
+    assert bands.upper.to_numpy(float) == pytest.approx(forecasts.upper.to_numpy(), abs=1e-2)
 
 
 def feed(rig, start, stop, step):
@@ -82,8 +92,13 @@ def test_the_live_service_finds_the_incidents_of_the_backtest(new_rig, backtest,
     rig = new_rig(replay_refit_every="P1D")
     rig.configure(SCHOOL + meter_entry())
     arrive(rig)
-    incidents, forecasts = backtest
-    live = comparable(pd.DataFrame(rig.items("/incidents", meter="main")))
-    pd.testing.assert_frame_equal(live, incidents, rtol=1e-3)
-    bands = rig.frame("/meters/main/readings").dropna(subset="upper")
-    assert bands.upper.to_numpy(float) == pytest.approx(forecasts.upper.to_numpy(), abs=1e-2)
+    assert_the_same(rig, *backtest)
+
+
+def test_a_long_history_is_judged_as_a_backtest_of_its_last_four_weeks(new_rig, tmp_path):
+    rig, load = new_rig(replay_refit_every="P1D"), faulty_load("2024-11-01")
+    rig.now = END
+    rig.configure(SCHOOL + meter_entry(more='forecast = { model = "last-week" }'))
+    rig.push("main", load)
+    rig.work(("train", "judge"))
+    assert_the_same(rig, *run_backtest(tmp_path, load, "--from 2025-01-07 --model last-week"))
