@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, WithJsonSchema
 
 from app.errors import Invalid
 
@@ -47,12 +47,18 @@ def _known_timezone(name: str) -> str:
     return name
 
 
-def plausible(time: datetime) -> datetime:
-    if time.tzinfo is None:
+def plausible(moment: datetime) -> datetime:
+    if moment.tzinfo is None:
         raise Invalid("needs an offset, such as Z or -05:00")
-    if not EARLIEST <= time < LATEST:
+    if not EARLIEST <= moment < LATEST:
         raise Invalid(f"must lie in the years {EARLIEST.year} to {LATEST.year - 1}")
-    return time.astimezone(UTC)
+    return moment.astimezone(UTC)
+
+
+def _on_the_wall(clock: time) -> time:
+    if clock.tzinfo:
+        raise Invalid("is a time of day at the site, like 07:30, and takes no offset")
+    return clock
 
 
 Id = Annotated[str, StringConstraints(pattern=ID_PATTERN)]
@@ -60,6 +66,8 @@ Name = Annotated[str, StringConstraints(max_length=200), AfterValidator(_printab
 Text = Annotated[str, StringConstraints(max_length=5_000), AfterValidator(_printable)]
 Timezone = Annotated[str, AfterValidator(_known_timezone), Field(examples=["America/New_York"])]
 Instant = Annotated[datetime, AfterValidator(plausible)]
+# JSON Schema's own format for a time of day demands an offset.
+WallClock = Annotated[time, AfterValidator(_on_the_wall), WithJsonSchema({"type": "string", "examples": ["07:30"]})]
 Value = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE, allow_inf_nan=False)]
 
 

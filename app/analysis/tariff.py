@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.analysis.grid import HOUR, Grid
+from app.fields import WallClock
 from app.ingest.units import factor
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -21,8 +22,8 @@ class Period(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     price: float
-    start: time = time(0)
-    end: time = time(0)
+    start: WallClock = time(0)
+    end: WallClock = time(0)
     days: tuple[Weekday, ...] = Field(WEEKDAYS, max_length=7, description="The days on which the period begins")
     months: tuple[Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], ...] = Field((), max_length=12)
 

@@ -13,6 +13,7 @@ from app.analysis.operations.edges import Edges
 from app.analysis.operations.positions import Position, nearest
 from app.analysis.signals import Role, during
 from app.analysis.tariff import Pricing
+from app.fields import WallClock
 from app.ingest.units import amount_unit, amounts
 
 PERIOD = timedelta(days=28)
@@ -31,10 +32,10 @@ class UsualDay:
 
     days: Days
     days_run: int
-    start: time
-    stop: time
-    arrival: time | None
-    departure: time | None
+    start: WallClock
+    stop: WallClock
+    arrival: WallClock | None
+    departure: WallClock | None
     minutes_early: int | None
     """How long before the first arrival it starts; negative where it starts after."""
     minutes_late: int | None
