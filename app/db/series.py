@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from app.db.schema import EPOCH_2000
 _COPY_HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 _COPY_TRAILER = b"\xff\xff"
 _ROWS_A_WRITE = 100_000
-_WORTH_TRUNCATING = 5_000
+_LONG = 5_000
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,20 @@ def upsert_series(db: Connection, table: Table, frames: Mapping[int, pd.DataFram
     return {key: Change(count, replaced, first, last) for key, count, replaced, first, last in changes}
 
 
+def upsert_locked_series(db: Connection, table: Table, frames: Mapping[int, pd.DataFrame]) -> dict[int, Change]:
+    """For ascending frames of series that nobody else can be writing. A long one that meets no row is copied in."""
+    clear = {
+        owner: frame
+        for owner, frame in frames.items()
+        if len(frame) >= _LONG
+        and read_series(db, table, owner, frame.index[0], frame.index[-1] + timedelta(microseconds=1), limit=1).empty
+    }
+    if clear:
+        copy_series(db, table.name, table, clear)
+    copied = {owner: Change(len(frame), 0, *frame.index[[0, -1]].to_pydatetime()) for owner, frame in clear.items()}
+    return copied | upsert_series(db, table, {owner: frame for owner, frame in frames.items() if owner not in clear})
+
+
 def delete_series(db: Connection, table: Table, owner: int, times: pd.DatetimeIndex) -> None:
     if len(times):
         instants = "SELECT to_timestamp(0) + n * interval '1 microsecond' FROM unnest(CAST(:times AS bigint[])) AS n"
@@ -111,7 +125,7 @@ def _with_rows(db: Connection, like: Table, frames: Mapping[int, pd.DataFrame], 
     staging = f"incoming_{like.name}"
     db.execute(text(f"CREATE TEMP TABLE IF NOT EXISTS {staging} (LIKE {like.name}) ON COMMIT DELETE ROWS"))
     copy_series(db, staging, like, frames)
-    if sum(map(len, frames.values())) < _WORTH_TRUNCATING:
+    if sum(map(len, frames.values())) < _LONG:
         return db.execute(text(f"WITH taken AS (DELETE FROM {staging} RETURNING *), {statement}")).all()
     # Deleted rows would stay until the commit, and each later piece of a long import would read past them.
     result = db.execute(text(f"WITH taken AS (SELECT * FROM {staging}), {statement}")).all()

@@ -17,18 +17,22 @@ _ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1
 
 def days_of(stamps: Stamps, dayfirst: bool | None, lines: np.ndarray | None = None) -> tuple[np.ndarray, str | None]:
     """Days since the epoch, and the order of the numbers where that had to be settled."""
-    fields = stamps.fields
-    packed = ((fields[:, 0].astype("int64") * 100 + fields[:, 1]) * 10_000 + fields[:, 2]) * 4 + stamps.form
+    # Neighbouring rows mostly share their date, so only the first of each run is looked at.
+    begins = np.ones(len(stamps.form), dtype=bool)
+    begins[1:] = (stamps.fields[1:] != stamps.fields[:-1]).any(axis=1) | (stamps.form[1:] != stamps.form[:-1])
+    runs = np.flatnonzero(begins)
+    fields, repeats = stamps.fields[runs], np.diff(runs, append=len(begins))
+    packed = ((fields[:, 0].astype("int64") * 100 + fields[:, 1]) * 10_000 + fields[:, 2]) * 4 + stamps.form[runs]
     codes, distinct = pd.factorize(packed)
     form = distinct % 4
     written = np.stack([distinct // 4_000_000, distinct // 40_000 % 100, distinct // 4 % 10_000])
     days = np.where(form == YEAR_FIRST, _days(*written), NO_DAY).astype("int32")
     unsettled = np.flatnonzero((form != NO_DATE) & (form != YEAR_FIRST))
     if not len(unsettled):
-        return days[codes], None
+        return days[codes].repeat(repeats), None
 
     def example(which: int) -> str:
-        line = "" if lines is None else f" on line {lines[np.argmax(codes == unsettled[which])]}"
+        line = "" if lines is None else f" on line {lines[runs[np.argmax(codes == unsettled[which])]]}"
         return "{:02}/{:02}/{:02}".format(*written[:, unsettled[which]]) + line
 
     readings = {name: _days(*written[list(order)][:, unsettled]) for name, order in _ORDERS.items()}
@@ -53,7 +57,7 @@ def days_of(stamps: Stamps, dayfirst: bool | None, lines: np.ndarray | None = No
                 "set dayfirst to true if the day comes first, or to false if the month does"
             )
     days[unsettled] = readings[order]
-    return days[codes], order
+    return days[codes].repeat(repeats), order
 
 
 def _likeliest(fitting: list[str], readings: dict[str, np.ndarray], open_order: bool, several_a_day: bool) -> str:

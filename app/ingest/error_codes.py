@@ -4,19 +4,21 @@ import numpy as np
 
 
 def _with_point_moved(codes: list[float], places: int) -> np.ndarray:
-    return np.array([code / 10**place for code in codes for place in range(places + 1)])
+    return np.unique(np.round([code / 10**place for code in codes for place in range(places + 1)], 6))
 
 
 # So many particular digits are never a measurement.
 _CERTAIN = _with_point_moved([2**32 - 1, 2**32 - 2, 2**31 - 1, 2**31, -(2**31), 1 - 2**31], 6)
 _NINES = [10.0**digits - 1 for digits in range(4, 13)]
 _BINARY = _with_point_moved([2**16 - 1, 2**16 - 2, 2**15 - 1, -(2**15), 1 - 2**15, 2**24 - 1, 2**23 - 1, 2**48 - 1], 3)
-_DECIMAL = np.concatenate(
-    [
-        _with_point_moved([*_NINES, *(-nines for nines in _NINES)], 2),
-        _with_point_moved([*_NINES[2:], *(-nines for nines in _NINES[2:])], 4),
-        [-99, -99.9, -999, -8888, -7999, -6999, -9998, -9990],
-    ]
+_DECIMAL = np.unique(
+    np.concatenate(
+        [
+            _with_point_moved([*_NINES, *(-nines for nines in _NINES)], 2),
+            _with_point_moved([*_NINES[2:], *(-nines for nines in _NINES[2:])], 4),
+            [-99, -99.9, -999, -8888, -7999, -6999, -9998, -9990],
+        ]
+    )
 )
 _ABSURD = 1e15
 
@@ -26,13 +28,8 @@ def error_codes(values: np.ndarray) -> np.ndarray:
 
     Any other value is left alone however large it is: a true spike is what the service exists to find.
     """
-    rounded = values.clip(-_ABSURD, _ABSURD).round(6)
-    codes = (np.abs(values) >= _ABSURD) | np.isin(rounded, _CERTAIN.round(6))
-    binary, decimal = np.isin(rounded, _BINARY.round(6)), np.isin(rounded, _DECIMAL.round(6))
-    # A spreadsheet shortens 4294967.295 to 4.29497E+06.
-    large = np.flatnonzero(np.abs(values) > 1e6)
-    digits = np.abs(rounded[large]) / 10 ** np.log10(np.abs(rounded[large])).astype(int)
-    decimal[large] |= (np.abs(digits - 4.294967) < 5e-6) | (np.abs(digits - 2.147484) < 5e-6)
+    pieces = [_look_up(values[start : start + 100_000]) for start in range(0, len(values) or 1, 100_000)]
+    codes, binary, decimal = np.concatenate(pieces, axis=1)
     suspects = binary | decimal
     if not suspects.any():
         return codes
@@ -42,3 +39,16 @@ def error_codes(values: np.ndarray) -> np.ndarray:
     low, high = min(rest.min(), 0), max(np.quantile(rest, 0.999), 0)
     far = (values < 2 * low) | (values > 3 * high)
     return codes | (decimal & far) | (binary & ((values < 1.2 * low) | (values > 1.2 * high)))
+
+
+def _look_up(values: np.ndarray) -> np.ndarray:
+    """Which values are certainly codes, which may be binary ones, and which decimal ones."""
+    rounded = values.clip(-_ABSURD, _ABSURD).round(6)
+    certain, binary, decimal = (
+        codes[np.searchsorted(codes[:-1], rounded)] == rounded for codes in (_CERTAIN, _BINARY, _DECIMAL)
+    )
+    # A spreadsheet shortens 4294967.295 to 4.29497E+06.
+    large = np.flatnonzero(np.abs(values) > 1e6)
+    digits = np.abs(rounded[large]) / 10 ** np.log10(np.abs(rounded[large])).astype(int)
+    decimal[large] |= (np.abs(digits - 4.294967) < 5e-6) | (np.abs(digits - 2.147484) < 5e-6)
+    return np.stack([certain | (np.abs(values) >= _ABSURD), binary, decimal])

@@ -15,6 +15,7 @@ from app.ingest import counters
 from app.ingest.stretches import Stretches, readings, share_out
 
 NEIGHBOURS = 64
+SAMPLES_AT_ONCE = 300_000  # to bound the memory that a long history takes
 LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
 _AROUND = 8
 # The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
@@ -46,7 +47,21 @@ def onto_grid(
         return readings(_floor(times - 1, grid) if stamp == "end" else times, values, guessed)
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
+    margin, parts = 2 * reach(grid, kind) // _MICROSECOND, []
+    for start in range(0, len(times), SAMPLES_AT_ONCE):
+        stop = start + SAMPLES_AT_ONCE
+        low, high = np.searchsorted(times, [times[start] - margin, times[min(stop, len(times) - 1)] + margin])
+        around = slice(max(0, low - 3 * NEIGHBOURS), high + 3 * NEIGHBOURS)
+        found = _derive(times[around], values[around], guessed[around], grid, kind, stamp)
+        starts = microseconds(found.index)
+        first = np.searchsorted(starts, times[start]) if start else None
+        parts.append(found.iloc[first : np.searchsorted(starts, times[stop]) if stop < len(times) else None])
+    return pd.concat(parts)
 
+
+def _derive(
+    times: np.ndarray, values: np.ndarray, guessed: np.ndarray, grid: Grid, kind: Kind, stamp: Stamp
+) -> pd.DataFrame:
     times = _without_jitter(times, grid, kind)
     last_of_its_time = np.append(np.diff(times) > 0, True)
     times, values, guessed = times[last_of_its_time], values[last_of_its_time], guessed[last_of_its_time]

@@ -7,7 +7,7 @@ import pandas as pd
 from sqlalchemy import ARRAY, Connection, Integer, any_, func, literal, select, text, update
 
 from app.analysis.grid import HOUR
-from app.db.series import Change, delete_series, in_order, read_series, upsert_series
+from app.db.series import Change, delete_series, in_order, read_series, upsert_locked_series
 from app.ingest.regular import NEIGHBOURS, on_grid, onto_grid, reach
 from app.jobs.queue import announce
 from app.meters.definition import Meter
@@ -58,9 +58,9 @@ def store_samples(
             _begin_keeping_samples(db, meter)
         raw[key] = frame
     removed = {}
-    for key, change in upsert_series(db, samples, raw).items():
+    for key, change in upsert_locked_series(db, samples, raw).items():
         derived[key], removed[key] = _derive_again(db, arrived[key][0], change.first, change.last)
-    changes = upsert_series(db, readings, derived)
+    changes = upsert_locked_series(db, readings, derived)
     for key, gone in removed.items():
         if len(gone):
             known = changes.get(key, Change(0, 0, gone[0], gone[-1]))
@@ -77,7 +77,9 @@ def remove_samples(db: Connection, meter: Meter, times: pd.DatetimeIndex, now: d
     if lock_meters(db, [meter.key])[meter.key]:
         delete_series(db, samples, meter.key, times)
         fresh, gone = _derive_again(db, meter, times[0], times[-1])
-        changed = [change.first for change in upsert_series(db, readings, {meter.key: fresh}).values()] + [*gone[:1]]
+        changed = [change.first for change in upsert_locked_series(db, readings, {meter.key: fresh}).values()] + [
+            *gone[:1]
+        ]
         if read_series(db, samples, meter.key, limit=1).empty:
             db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=False))
     else:
@@ -125,7 +127,7 @@ def note_changes(db: Connection, changed: list[tuple[Meter, datetime]], now: dat
 
 
 def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
-    upsert_series(db, samples, {meter.key: stored_samples(db, meter)})
+    upsert_locked_series(db, samples, {meter.key: stored_samples(db, meter)})
     db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=True))
 
 

@@ -136,3 +136,12 @@ def test_power_logged_on_change_is_its_mean_second_by_second(changes):
     means = by_second[: len(by_second) // 900 * 900].reshape(-1, 900).mean(axis=1)
     found, _ = derive(np.append(0, lengths[1:].cumsum()) / 60, [*levels[1:], 0], "power")
     assert [found[15 * n] for n in range(len(means))] == pytest.approx(means, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["power", "energy", "counter"])
+def test_a_long_history_is_derived_in_parts_that_fit_together(kind, monkeypatch):
+    random = np.random.default_rng(0)
+    minutes, values = random.integers(1, 12, 4_000).cumsum(), random.integers(1, 50, 4_000).cumsum() % 7_000
+    whole = derive(minutes, values, kind, "end")
+    monkeypatch.setattr("app.ingest.regular.SAMPLES_AT_ONCE", 333)
+    assert derive(minutes, values, kind, "end") == whole

@@ -81,3 +81,17 @@ def test_only_a_later_total_tells_a_glitch_from_a_reset(rig):
     rig.push("main", totals[4:])
     found = rig.frame("/meters/main/readings", **{"from": "2024-01-01"})
     assert (list(found.value), list(found.estimated)) == ([10] * 4, [False, False, True, True])
+
+
+def test_a_long_history_is_stored_and_then_corrected(rig):
+    rig.configure(SCHOOL + meter_entry(interval="1min"))
+    values = pd.Series(1.0, pd.date_range(START, periods=6_000, freq="min"))
+    with rig.engine.begin() as db:
+        meter = get_meter(db, "main")
+        changes = [store_readings(db, [(meter, values * times)], rig.now).get("main") for times in (1, 1, 2, 3)]
+        assert [change and (change.count, change.replaced) for change in changes] == [
+            (6_000, 0),
+            None,
+            *[(6_000, 6_000)] * 2,
+        ]
+        assert read_series(db, readings, meter.key)["value"].sum() == 18_000

@@ -58,7 +58,7 @@ def assemble(collector: Collector) -> Export:
         # A row a day becomes a row an interval.
         count, step = len(layout.slots), int(np.median(np.diff(layout.slots)))
         with_units = any(units is not None for _, _, units in columns)
-        columns = [(v, s, np.zeros(len(v), "int32") if u is None and with_units else u) for v, s, u in columns]
+        columns = [(v, s, np.zeros(len(v), "int16") if u is None and with_units else u) for v, s, u in columns]
         columns = [tuple(None if p[0] is None else np.stack(p, axis=1).ravel() for p in zip(*columns, strict=True))]
         times = Times(times.days.repeat(count), np.tile(layout.slots, len(lines)), times.offsets.repeat(count))
         labels = [Label(label.column, label.codes.repeat(count), label.texts) for label in labels]
@@ -72,7 +72,8 @@ def assemble(collector: Collector) -> Export:
     stamp = times.stamp if times.step else layout.stamp or times.stamp
     wall, offsets = times.wall, times.offsets
     del times
-    groups = split([Label(label.column, label.codes[kept], label.texts) for label in labels], wall[kept])
+    labels = [Label(label.column, label.codes[kept], label.texts) for label in labels]
+    groups = split(labels, wall[kept], collector.limits)
     collector.limits.check("series", len(groups) * len(columns))
 
     channels = []
@@ -180,7 +181,7 @@ def _revisions(collector: Collector, times: Times, lines: np.ndarray) -> np.ndar
 
 
 def _values_of(collector: Collector, column: Column) -> tuple:
-    units = collector.take("units", column.index) if column.index in collector.with_units else None
+    units = collector.take("units", column.index) if ("units", column.index) in collector.parts else None
     return collector.take("values", column.index), collector.take("states", column.index), units
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,22 @@ SOUND, ESTIMATE, FAULTY, NOT_A_NUMBER = range(4)
 DATA, BLANK, TOTAL, HEADER, UNDATED = range(5)
 
 
+class Growing:
+    """An array that is added to in place. Pieces that were joined at the end would take twice the memory."""
+
+    def __init__(self) -> None:
+        self.bytes, self.like = bytearray(), np.empty(0)
+
+    def append(self, piece: np.ndarray) -> None:
+        self.bytes += piece.tobytes()
+        self.like = piece
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self.bytes, self.like.dtype).reshape(-1, *self.like.shape[1:])
+
+
 class Codes:
-    """A number for each distinct text."""
+    """A number for each distinct text. The numbers are sound up to the limit of series."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {"": 0}
@@ -31,7 +45,7 @@ class Codes:
     def of(self, cells: Sequence[str | None]) -> np.ndarray:
         codes, distinct = pd.factorize(np.array(cells, dtype=object))
         known = [self.numbers.setdefault(clean(cell), len(self.numbers)) for cell in distinct]
-        return np.array([*known, 0], dtype="int32")[codes]
+        return np.array([*known, 0]).astype("int16")[codes]
 
     @property
     def texts(self) -> list[str]:
@@ -50,10 +64,10 @@ class Collector:
     ) -> None:
         self.layout, self.heading, self.separator = layout, heading, separator
         self.timezone, self.options, self.limits = options.timezone or timezone, options, limits
-        self.parts: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+        self.parts: dict[tuple[str, int], Growing] = defaultdict(Growing)
         self.labels = {column.index: Codes() for column in layout.labels}
         self.units = Codes()
-        self.with_units: set[int] = set()
+        self.count = 0
         shape = shape_of(layout.when.date[0].cells[0])
         likely: Mark | None = "," if separator == ";" or (shape and shape.form == DOTTED) else None
         numeric = [column for column in heading.columns if column.sort is Sort.NUMBER]
@@ -61,8 +75,8 @@ class Collector:
         self.numbers = {column.index: NumberColumn(options.decimal, proven, likely) for column in layout.values}
 
     def take(self, name: str, index: int = 0) -> np.ndarray:
-        """All of one array. It can be taken once, which frees its pieces."""
-        return np.concatenate(self.parts.pop((name, index)))
+        """All of one array. It can be taken once, so that it is freed with its last use."""
+        return self.parts.pop((name, index)).array()
 
     def stamps(self, name: str) -> Stamps:
         return Stamps(*(self.take(name, part) for part in range(len(Stamps._fields))))
@@ -70,8 +84,7 @@ class Collector:
     def add(self, piece: Piece) -> None:
         lines, rows = piece
         layout = self.layout
-        table: list[Sequence[str]] = list(zip_longest(*rows, fillvalue=""))
-        table += [("",) * len(rows)] * (len(self.heading.columns) - len(table))
+        table = _by_column(rows, len(self.heading.columns) + 1)
         self.parts["lines", 0].append(lines.astype("int32"))
         undated = self._add_times("when", layout.when, table)
         if layout.until:
@@ -96,17 +109,18 @@ class Collector:
             self.parts["values", column.index].append(values)
             self.parts["states", column.index].append(states)
             described = layout.units.get(column.index)
-            if written := units or (described and table[described.index]):
-                self.with_units.add(column.index)
-            # A constant takes no memory until it is joined to the other pieces.
-            codes = self.units.of(written) if written else np.broadcast_to(np.int32(0), len(rows))
-            self.parts["units", column.index].append(codes)
+            written = units or (described and table[described.index])
+            if written and ("units", column.index) not in self.parts:
+                self.parts["units", column.index].append(np.zeros(self.count, "int16"))
+            if ("units", column.index) in self.parts:
+                self.parts["units", column.index].append(self.units.of(written or [""] * len(rows)))
             self.limits.check("series", len(self.units.numbers))
         for index, codes_of in self.labels.items():
             if len(codes_of.numbers) <= self.limits.series + 1:
                 self.parts["labels", index].append(codes_of.of(table[index]))
         if layout.revision:
             self._add_revisions(layout.revision, table[layout.revision.index])
+        self.count += len(rows)
 
     def _add_times(self, name: str, when: When, table: list[Sequence[str]]) -> np.ndarray:
         """Returns the rows that have no time."""
@@ -147,7 +161,7 @@ class Collector:
     def _check_width(self, table: list[Sequence[str]], roles: np.ndarray, lines: np.ndarray) -> None:
         """An unquoted 1,5 in a file of commas would otherwise be read as 1."""
         width = self.heading.header_width
-        if self.separator != "," or not width or len(table) <= width or self.layout.slots is not None:
+        if self.separator != "," or not width or not any(table[width]) or self.layout.slots is not None:
             return
         for at, extra in enumerate(table[width]):
             pairs = ((table[column.index][at], table[column.index + 1][at]) for column in self.layout.values[:width])
@@ -163,6 +177,16 @@ class Collector:
                 self.parts["revised", part].append(array)
         else:
             self.parts["revisions", 0].append(parse_numbers(cells))
+
+
+def _by_column(rows: list[Row], count: int) -> list[Sequence[str]]:
+    """The first `count` columns, with blanks where a row is short."""
+    widths = set(map(len, rows))
+    width = min(max(widths), count)
+    if widths != {width}:
+        rows = [(*row[:width], *[""] * (width - len(row))) for row in rows]
+    cells = list(chain.from_iterable(rows))
+    return [cells[index::width] if index < width else [""] * len(rows) for index in range(count)]
 
 
 def _is_split(cell: str, following: str) -> bool:

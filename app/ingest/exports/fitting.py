@@ -63,7 +63,7 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         times = _exclusive(times)
     series = pd.Series(values, from_microseconds(times))
     if kind == target.kind == "counter":
-        last = ~series.index.duplicated(keep="last")
+        last = np.append(times[1:] != times[:-1], True)
         return Samples(series[last], estimated[last], notes, skipped)
     if kind != "counter" and stamp == "end":
         notes.append("Each time is the end of its interval.")

@@ -10,6 +10,7 @@ from app.ingest.exports.channel import Channel
 from app.ingest.units import find_unit
 
 USUAL_INTERVAL = timedelta(minutes=15)
+_ENOUGH = 500_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Guess:
 
 def keeps_rising(values: np.ndarray) -> bool:
     """Whether the values look like running totals, allowing for a reset a day and the odd glitch."""
+    values = values[:_ENOUGH]
     steps = np.diff(values)
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     return bool(rises >= 3 and falls <= 0.12 * (rises + falls) and (rises > 8 or not falls))
@@ -31,6 +33,7 @@ def keeps_rising(values: np.ndarray) -> bool:
 
 def is_surely_register(values: np.ndarray) -> bool:
     """No load climbs like this: without ever falling, by uneven steps that are tiny beside its size."""
+    values = values[:_ENOUGH]
     steps = np.diff(values)
     return bool(
         (steps > 0).sum() >= 8

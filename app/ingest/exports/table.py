@@ -43,7 +43,9 @@ class Table:
 
 def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
     """Of about equal numbers of cells, so that a wide file needs no more memory than a narrow one."""
-    remaining, size = iter(rows), HEAD_ROWS
+    # As tuples, which the garbage collector stops watching; with lists it takes most of the time.
+    remaining: Iterator[Row] = map(tuple, rows)
+    size = HEAD_ROWS
     while batch := list(islice(remaining, size)):
         width = max(1, *map(len, batch))
         if size == HEAD_ROWS:

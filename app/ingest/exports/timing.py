@@ -90,7 +90,7 @@ def _from_decimals(numbers: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def _close_days(times: Times) -> None:
     """A day whose last row is 24:00, or 00:00 under the same date, has its intervals labelled by their ends."""
-    dated = np.flatnonzero(times.days != NO_DAY)
+    dated = np.flatnonzero(times.days != NO_DAY).astype("int32")
     days, clocks = times.days[dated], times.clocks[dated]
     if (clocks == DAY).any() and not (clocks == 0).any():
         times.stamp = "end"
