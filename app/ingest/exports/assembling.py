@@ -191,19 +191,19 @@ def _wide_header(collector: Collector) -> str:
 
 
 def _unit_named(aliases: list[str], collector: Collector) -> str | None:
-    """In the series' name, or in a title about units."""
-    layout = collector.layout
-    titles = [title for title in collector.heading.titles if re.search(r"\b(units?|uom|einheit)\b", title, re.I)]
-    if len(layout.values) == 1 or layout.slots is not None:
-        titles += [title for title in collector.heading.titles if re.search(r"[(\[]| in ", title)]
-    else:
-        aliases, titles = [], titles if all(not headers.unit_in(column.header) for column in layout.values) else []
+    """In the series' name, or in a title."""
+    layout, heading = collector.layout, collector.heading
+    if len(layout.values) > 1 and layout.slots is None:
+        return None if any(headers.unit_in(column.header) for column in layout.values) else heading.unit
+    titles = [title for title in heading.titles if re.search(r"[(\[]| in |\bunits?\b", title, re.I)]
     if layout.slots is not None:
-        titles += [column.header for column in collector.heading.columns if column.header in headers.TOTAL]
-    for texts in (aliases, titles):
-        if len(found := {unit for text in texts if (unit := headers.unit_in(text)) and find_unit(unit)}) == 1:
-            return found.pop()
-    return None
+        titles += [column.header for column in heading.columns if column.header in headers.TOTAL]
+
+    def sole(texts: list[str]) -> str | None:
+        found = {unit for text in texts if (unit := headers.unit_in(text)) and find_unit(unit)}
+        return found.pop() if len(found) == 1 else None
+
+    return heading.unit or sole(aliases) or sole(titles)
 
 
 def _by_unit(found: Values, texts: list[str]) -> Iterator[tuple[str | None, Values]]:

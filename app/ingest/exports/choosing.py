@@ -11,7 +11,7 @@ from app.analysis.grid import Kind
 from app.errors import Invalid
 from app.ingest.exports import headers as words
 from app.ingest.exports.channel import Channel, Export, Skipped
-from app.ingest.exports.guessing import keeps_rising
+from app.ingest.exports.guessing import looks_like_register
 from app.ingest.units import find_unit
 
 
@@ -85,7 +85,7 @@ def choose(
         lambda channel: column is not None or _could_be_meter(channel) != bool(for_signal),
         lambda channel: not channel.unit or alike(channel, "measures"),
         lambda channel: not channel.unit or alike(channel, "measures", "is_rate"),
-        lambda channel: kind is not None and keeps_rising(channel.values) == (kind == "counter"),
+        lambda channel: kind is not None and looks_like_register(channel.values) == (kind == "counter"),
         lambda channel: channel.header not in words.EXTREME,
     ]
     for prefers in preferences:

@@ -34,9 +34,7 @@ def tables(file: IO[bytes], sheet: str | None, limits: Limits) -> list[Table]:
         if _opening(file).startswith(b"PK"):
             raise Invalid("the file is a workbook or archive inside gzip; unpack it first")
     elif _opening(file).startswith(b"PK\x03\x04"):
-        archive = zipfile.ZipFile(file)
-        if any(member.flag_bits & 1 or member.compress_type not in (0, 8) for member in archive.infolist()):
-            raise Invalid("the archive has a password or an unusual compression; unpack it first")
+        archive = _archive(file)
         if "xl/workbook.xml" in archive.namelist():
             return workbook.sheets(file, archive, sheet, limits)
         member = _member(archive, sheet)
@@ -67,6 +65,19 @@ def _opening(file: IO[bytes]) -> bytes:
     opening = file.read(512)
     file.seek(0)
     return opening
+
+
+def _archive(file: IO[bytes]) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(file)
+        plain = all(not member.flag_bits & 1 and member.compress_type in (0, 8) for member in archive.infolist())
+        for member in archive.infolist() if plain else ():
+            archive.open(member).close()
+    except (ValueError, NotImplementedError, OSError) as error:  # how the library meets a damaged directory
+        raise zipfile.BadZipFile(error) from None
+    if not plain:
+        raise Invalid("the archive has a password or an unusual compression; unpack it first")
+    return archive
 
 
 def _member(archive: zipfile.ZipFile, wanted: str | None) -> zipfile.ZipInfo:

@@ -23,12 +23,14 @@ class Guess:
     stamp: Stamp | None
 
 
-def keeps_rising(values: np.ndarray) -> bool:
-    """Whether the values look like running totals, allowing for a reset a day and the odd glitch."""
+def looks_like_register(values: np.ndarray) -> bool:
+    """Allows for a reset a day and the odd glitch. A few rising values are a morning, unless the steps are tiny."""
     values = values[:_ENOUGH]
     steps = np.diff(values)
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
-    return bool(rises >= 3 and falls <= 0.12 * (rises + falls) and (rises > 8 or not falls))
+    if rises < 3 or falls > 0.12 * (rises + falls):
+        return False
+    return bool(rises > 24 or np.median(steps[steps > 0]) < 0.01 * np.median(values))
 
 
 def is_surely_register(values: np.ndarray) -> bool:
@@ -48,7 +50,7 @@ def guess(channel: Channel) -> Guess:
     kind: Kind | None = None
     if unit and unit.is_rate:
         kind = "power"
-    elif keeps_rising(channel.values) and (len(channel.values) > 24 or is_surely_register(channel.values)):
+    elif looks_like_register(channel.values):
         kind = "counter"
     elif unit:
         kind = "energy"

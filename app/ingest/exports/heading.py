@@ -46,6 +46,8 @@ class Heading:
     rows_above: int
     """How many rows that hold anything come before the data."""
     header_width: int
+    unit: str | None
+    """From a title such as `Unit: kWh`."""
 
 
 def sort_of(cell: str) -> Sort:
@@ -71,8 +73,22 @@ def find_heading(head: Piece) -> Heading:
         found[Sort.NUMBER] *= 4  # a column of values may well be mostly complaints
         sort = found.most_common(1)[0][0] if found.total() else Sort.BLANK
         columns.append(Column(index, header, sort, [rows[at][index] for at in body]))
-    titles = [" ".join(cell for cell in row if cell.strip()) for row in rows[: min(header_rows, default=first)]]
-    return Heading(columns, titles, first, max((len(head.rows[at]) for at in header_rows), default=0))
+    above = rows[: min(header_rows, default=first)]
+    titles = [" ".join(cell for cell in row if cell.strip()) for row in above]
+    header_width = max((len(head.rows[at]) for at in header_rows), default=0)
+    return Heading(columns, titles, first, header_width, _labelled_unit(above))
+
+
+def _labelled_unit(titles: list[list[str]]) -> str | None:
+    """After the label's colon, or in the cell beside or beneath it."""
+    for row, beneath in zip(titles, [*titles[1:], []], strict=False):
+        for index, cell in enumerate(row):
+            label, _, rest = cell.partition(":")
+            if cell and words.UNIT.are_all_of(label):
+                for text in (rest, *row[index + 1 : index + 2], *beneath[index : index + 1]):
+                    if unit := find_any_unit(clean(text)):
+                        return unit
+    return None
 
 
 def _mark_numeric_dates(rows: list[list[str]], sorts: list[list[Sort]]) -> None:

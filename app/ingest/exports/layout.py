@@ -139,7 +139,10 @@ def _holds_quality(column: Column, filled: set[str]) -> bool:
             cell.lower() in STATES or cell.isdigit() for cell in filled
         )
     if column.header in words.QUALITY:
-        return not words.unit_in(column.header)
+        # A `Read type` may be `Estimated`, or may name the series: `Active import (kW)`.
+        return not words.unit_in(column.header) and (
+            column.header in words.REMARK or not any(map(words.unit_in, filled))
+        )
     if column.header in words.VALUE or words.unit_in(column.header):
         return False
     verdicts = (words.SOUND, words.ESTIMATE, words.FAULTY)

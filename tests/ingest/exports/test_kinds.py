@@ -82,6 +82,8 @@ LAYOUTS = {
     "prefix apart": table("Time,Import K Wh", "2024-01-17 {h}:00,{v}"),
     "day total": table("Day Total,Time,kWh", "45000,2024-01-17 {h}:00,{v}"),
     "watts": table("Time,Power W", "2024-01-17 {h}:00,{v}e3"),
+    "unit beneath its label": table("Meter,Unit,Step\nA1,W,60\nTime,Value", "2024-01-17 {h}:00,{v}e3"),
+    "unit in a read type": table("Read Type,Time,Value", "Active Import (Wh),2024-01-17 {h}:00,{v}e3"),
     "units row": table("Time,Main\n,Wh", "2024-01-17 {h}:00,{v}e3"),
     "unit column": table("Time,Value,UOM", "2024-01-17 {h}:00,{v}e-3,MWH"),
     "unit in cell": table("Time,Value", "2024-01-17 {h}:00,{v}e3 W-hr {{ok}}"),
@@ -249,6 +251,11 @@ def test_rates_amounts_and_registers_are_converted():
 def test_the_meters_kind_chooses_between_a_register_and_its_use():
     text = table("Time,Reading (kWh),Usage (kWh)", "2024-01-17 {h}:00,500{h:02},{v}", range(6), [3, 2] * 3)
     assert (run(text)[1], run(text, meter="counter kWh 1h end")[1]) == ([3, 2] * 3, [1] * 5)
+
+
+def test_a_rising_morning_is_not_passed_over_for_a_register():
+    text = table("Time,Import (kWh),Export (kWh)", "2024-01-17 {h}:00,{v},0", range(5), range(1, 6))
+    assert run(text)[1] == [1, 2, 3, 4, 5]
 
 
 def test_a_log_of_changes_that_fall_on_the_grid():

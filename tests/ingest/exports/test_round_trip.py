@@ -3,11 +3,14 @@
 import csv
 import gzip
 import io
+import zipfile
 from contextlib import suppress
 from datetime import date, timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -145,3 +148,33 @@ def test_any_table_is_read_or_refused_with_a_message(rows):
             found = read("\n".join(map(";".join, rows)), "America/New_York", meter)
             assert np.isfinite(found["value"]).all()
             assert found.index.is_monotonic_increasing
+
+
+def packed(text):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
+        files.writestr(zipfile.ZipInfo("usage.csv"), text)
+    return archive.getvalue()
+
+
+TEXT = b"time,kWh\n2024-01-17 08:00,1\n2024-01-17 09:00,2\n"
+SAMPLES = Path(__file__).parent / "samples"
+WHOLE = {
+    "gzip": gzip.compress(TEXT, mtime=0),
+    "zip": packed(TEXT),
+    "xlsx": (SAMPLES / "xlsx-drifting-serial-dates" / "input.xlsx").read_bytes(),
+    "xml": (SAMPLES / "espi-milli-wh" / "input.xml").read_bytes(),
+}
+
+
+@pytest.mark.parametrize("kind", WHOLE)
+def test_a_damaged_file_is_read_or_refused_with_a_message(kind):
+    random, refused = np.random.default_rng(0), 0
+    for _ in range(250):
+        damaged = np.frombuffer(WHOLE[kind], "uint8").copy()
+        damaged[random.integers(0, len(damaged), 2)] = random.choice([0, 45, 57, 101, 255], 2)
+        try:
+            assert np.isfinite(read(damaged.tobytes())["value"]).all()
+        except UserError:
+            refused += 1
+    assert refused
