@@ -34,7 +34,7 @@ def choose_programs(directory: Directory, account: Account, bin_dir: Path | None
         elif candidate in bundled:
             return _copy_within_reach(candidate, directory, account)
         else:
-            found.append(f"version {major} in {candidate}, which only root can reach")
+            found.append(f"version {major} in {candidate}, which only root can reach, and PostgreSQL refuses root")
 
     seen = "Found " + ("; ".join(found) or f"no working postgres and initdb in {bin_dir or 'the usual places'}")
     if needed:
@@ -44,8 +44,8 @@ def choose_programs(directory: Directory, account: Account, bin_dir: Path | None
             "then `meterwatch restore` with a new METERWATCH_DATA_DIR"
         )
     raise UserError(
-        f"PostgreSQL {OLDEST_MAJOR} or newer is needed. {seen}. "
-        "Install it, or set METERWATCH_DATABASE_URL to use a server"
+        f"there is no usable PostgreSQL of version {OLDEST_MAJOR} or newer. {seen}. "
+        "Install one, or set METERWATCH_DATABASE_URL to use a server"
     )
 
 
