@@ -31,6 +31,8 @@ def main(arguments):
     command = arguments[0]
     install(development=command in ("test", "setup"))
     os.environ["PATH"] = str(PYTHON.parent) + os.pathsep + os.environ.get("PATH", os.defpath)
+    # The installation compiles nothing, to be quick. Unless first imports do, every start takes three times as long.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # Exec, so that signals reach the program itself and its exit status is ours.
     if command == "test":
         os.chdir(ROOT)
