@@ -1,20 +1,27 @@
-"""Everything under /api/ needs a token, whatever its route says, and is refused before its body is read."""
+"""Closed by default: whatever its route says, a stranger's request is refused before its body is read."""
 
 import time
+from urllib.parse import quote, urlencode
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.access.attempts import FailedAttempts
 from app.access.roles import Caller
+from app.access.sessions import cookie_name, session_holder
 from app.access.tokens import digest, token_holder
 from app.db.engine import OUTAGES
 from app.http.limits import RateLimit
-from app.http.problems import as_problem, problem
+from app.http.problems import as_problem, from_script, own_path, problem
 from app.service import Service
 
 GUARDED = ("/api/", "/metrics")
+FOR_ANYBODY = ("/healthz", "/static/", "/openapi.json")
+OPEN_PAGES = ("/sign-in", "/docs")
+CHALLENGE = {"WWW-Authenticate": "Bearer"}
 # So long can a token that was revoked elsewhere still work in this process.
 REMEMBER_SECONDS = 1
 
@@ -45,28 +52,54 @@ class Callers:
 
 
 class Gate:
-    """Leaves the holder of a valid bearer token, or None, in `request.state.caller`."""
+    """Leaves the caller, or None, in `request.state.caller`. The API takes bearer tokens; pages also take a cookie."""
 
-    def __init__(self, app: ASGIApp, callers: Callers) -> None:
-        self.app, self.callers = app, callers
+    def __init__(self, app: ASGIApp, callers: Callers, attempts: FailedAttempts) -> None:
+        self.app, self.callers, self.attempts = app, callers, attempts
         rate = callers.service.settings.requests_per_second
         self.rate = RateLimit(rate, burst=2 * rate)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = await self._refusal(scope) if scope["type"] == "http" else None
+        refusal = await self._refusal(Request(scope)) if scope["type"] == "http" else None
         await (refusal or self.app)(scope, receive, send)
 
-    async def _refusal(self, scope: Scope) -> Response | None:
-        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
-        offered = scheme.lower() == "bearer"
+    async def _refusal(self, request: Request) -> Response | None:
+        request.state.caller, path = None, own_path(request.scope)
+        if path.startswith(FOR_ANYBODY):
+            return None
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        offered, for_tokens = scheme.lower() == "bearer", path.startswith(GUARDED)
         try:
-            caller = await self.callers.holder(secret.strip()) if offered else None
-        except OUTAGES as error:
+            if offered:
+                request.state.caller = await self._bearer(request, secret.strip())
+            elif not for_tokens and (cookie := request.cookies.get(cookie_name(request))):
+                request.state.caller = await run_in_threadpool(self._signed_in, cookie)
+        except (*OUTAGES, HTTPException) as error:
             return as_problem(error)
-        scope.setdefault("state", {})["caller"] = caller
-        if caller is None and scope["path"].removeprefix(scope.get("root_path", "")).startswith(GUARDED):
-            cause = "this token is unknown or revoked" if offered else "send a token as `Authorization: Bearer TOKEN`"
-            return problem(401, cause, {"WWW-Authenticate": "Bearer"})
-        if caller and not self.rate.allows(caller):
+        if caller := request.state.caller:
+            if self.rate.allows(caller):
+                return None
             return problem(429, f"a token may make {self.rate.per_second:g} requests a second", {"Retry-After": "1"})
-        return None
+        if offered or for_tokens:
+            cause = "this token is unknown or revoked" if offered else "send a token as `Authorization: Bearer TOKEN`"
+            return problem(401, cause, CHALLENGE)
+        return None if path in OPEN_PAGES else _to_sign_in(request, path)
+
+    async def _bearer(self, request: Request, secret: str) -> Caller | None:
+        self.attempts.before(request, secret)
+        if not (caller := await self.callers.holder(secret)):
+            self.attempts.failed(request, secret, repeats_count=False)
+        return caller
+
+    def _signed_in(self, cookie: str) -> Caller | None:
+        with self.callers.service.engine.begin() as db:
+            return session_holder(db, cookie, self.callers.service.now())
+
+
+def _to_sign_in(request: Request, path: str) -> Response:
+    if request.method != "GET" or from_script(request):
+        return problem(401, "you are not signed in; sign in and try again", CHALLENGE)
+    query = request.scope["query_string"].decode("latin-1")
+    wanted = quote(path) + (f"?{query}" if query else "")
+    then = "" if wanted == "/" else f"?{urlencode({'then': wanted})}"
+    return RedirectResponse(f"{request.scope.get('root_path', '')}/sign-in{then}", 303)

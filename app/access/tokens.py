@@ -1,6 +1,7 @@
 """Tokens are 256 random bits, so one SHA-256 is all the hashing they need. Only the hash is stored."""
 
 import hashlib
+import re
 import secrets
 from datetime import datetime, timedelta
 
@@ -39,10 +40,19 @@ def digest(secret: str) -> bytes:
     return hashlib.sha256(secret.encode(errors="replace")).digest()
 
 
+def new_secret() -> str:
+    return f"mw_{secrets.token_urlsafe(32)}"
+
+
+def could_be_guessed(secret: str) -> bool:
+    """Only METERWATCH_ADMIN_TOKEN is chosen by a person."""
+    return not re.fullmatch(r"mw_[\w-]{43}", secret)
+
+
 def create_token(db: Connection, asked: TokenRequest, now: datetime) -> NewToken:
     if asked.name == ENVIRONMENT_NAME:
         raise Conflict(f"the name {ENVIRONMENT_NAME!r} is kept for METERWATCH_ADMIN_TOKEN")
-    secret = f"mw_{secrets.token_urlsafe(32)}"
+    secret = new_secret()
     row = insert(tokens).values(name=asked.name, role=asked.role, digest=digest(secret), created_at=now)
     if not db.scalar(row.on_conflict_do_nothing().returning(tokens.c.id)):
         raise Conflict(f"there is already a token named {asked.name!r}; revoke it, or choose another name")

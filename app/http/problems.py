@@ -1,4 +1,4 @@
-"""Every error goes out as an RFC 9457 problem whose `detail` names the cause."""
+"""Every error goes out as an RFC 9457 problem whose `detail` names the cause, or on a page route as a page."""
 
 import logging
 import time
@@ -11,12 +11,14 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from app.db.engine import DISK_FULL, OUTAGES, first_line
 from app.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge, Unavailable, UserError
 from app.fields import explain
 
 MEDIA_TYPE = "application/problem+json"
+FOR_PROGRAMS = ("/api/", "/metrics", "/healthz", "/openapi.json")
 STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, Invalid: 422, Unavailable: 503}
 
 log = logging.getLogger(__name__)
@@ -28,10 +30,38 @@ class Problem(BaseModel):
     detail: str
 
 
+def own_path(scope: Scope) -> str:
+    """Without the reverse proxy's prefix."""
+    return scope["path"].removeprefix(scope.get("root_path", ""))
+
+
+def is_page(scope: Scope) -> bool:
+    return not own_path(scope).startswith(FOR_PROGRAMS)
+
+
+def from_script(request: Request) -> bool:
+    """A page's own script shows a problem in place, and so keeps what was typed."""
+    return MEDIA_TYPE in request.headers.get("accept", "")
+
+
+class ProblemResponse(Response):
+    """Middleware refuses requests too, so the choice between JSON and a page is made only when it is sent."""
+
+    def __init__(self, problem: Problem, headers: Mapping[str, str] | None) -> None:
+        super().__init__(orjson.dumps(problem.model_dump()), problem.status, headers, MEDIA_TYPE)
+        self.problem, self.given_headers = problem, headers or {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not is_page(scope) or from_script(Request(scope)):
+            return await super().__call__(scope, receive, send)
+        page = scope["app"].state.error_page(Request(scope), self.problem)
+        page.headers.update(self.given_headers)
+        await page(scope, receive, send)
+
+
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     detail = detail.encode(errors="replace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    return Response(orjson.dumps(body.model_dump()), status, headers, MEDIA_TYPE)
+    return ProblemResponse(Problem(title=HTTPStatus(status).phrase, status=status, detail=detail), headers)
 
 
 def _invalid_request(error: RequestValidationError) -> str:

@@ -3,17 +3,22 @@
 from importlib.metadata import version
 from typing import Any
 
+from anyio import CapacityLimiter
 from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
 from app import features
+from app.access.attempts import FailedAttempts
 from app.access.gate import GUARDED, Callers, Gate
 from app.http.etags import ETags
 from app.http.limits import BodyLimit
 from app.http.polls import SharedAnswers
 from app.http.prefix import PathPrefix
 from app.http.problems import MEDIA_TYPE, Problem, answer_with_problems
+from app.imports.routes import AT_ONCE
 from app.service import Service
+from app.web.mounting import add_pages
+from app.web.protection import SameOriginOnly
 
 DESCRIPTION = """Forecasts, bands and incidents for building meters.
 
@@ -56,16 +61,19 @@ def build_api(service: Service) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    api.state.service, api.state.callers = service, Callers(service)
+    api.state.service, api.state.callers, api.state.attempts = service, Callers(service), FailedAttempts()
+    api.state.imports = CapacityLimiter(AT_ONCE)
     for module in features.modules("routes"):
         api.include_router(getattr(module, "router", APIRouter()), prefix="/api/v1")
         api.include_router(getattr(module, "root_router", APIRouter()))
+    add_pages(api)
     answer_with_problems(api)
     # The last one added is the first that a request meets.
     api.add_middleware(SharedAnswers, seconds=service.settings.share_answers_for.total_seconds())
     api.add_middleware(ETags)
     api.add_middleware(BodyLimit)
-    api.add_middleware(Gate, callers=api.state.callers)
+    api.add_middleware(SameOriginOnly, public_url=service.settings.public_url)
+    api.add_middleware(Gate, callers=api.state.callers, attempts=api.state.attempts)
     if origins := service.settings.cors_origins:
         api.add_middleware(
             CORSMiddleware,

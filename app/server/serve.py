@@ -28,7 +28,7 @@ SUPERVISE_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-def serve(settings: Settings, host: str, port: int, workers: int | None = None) -> None:
+def serve(settings: Settings, host: str, port: int, workers: int | None = None, fresh_link: bool = False) -> None:
     config = load_config(settings.config)
     start_logging(settings, config.secrets())
     signals: list[int] = []
@@ -49,7 +49,7 @@ def serve(settings: Settings, host: str, port: int, workers: int | None = None) 
         address = settings.public_url or _address(host, listener.getsockname()[1])
         with outages_explained(), service.engine.begin() as db:
             prepare(db, service)
-            admit_administrator(db, service, address)
+            admit_administrator(db, service, address, fresh_link)
         count = default_worker_count() if workers is None else workers
         children = started.enter_context(Workers(service, url, address, count).running())
         scheduler = started.enter_context(Scheduler(service).running())
@@ -85,7 +85,7 @@ def _address(host: str, port: int) -> str:
 
 @contextmanager
 def _answering(service: Service, listener: socket.socket) -> Iterator[threading.Thread]:
-    """In a thread, which leaves signals to the supervisor. There is no access log: a path can hold a sign-in link."""
+    """In a thread, which leaves signals to the supervisor. Pollers would fill an access log, so there is none."""
     options = uvicorn.Config(
         build_api(service),
         log_config=None,

@@ -1,0 +1,41 @@
+"""`meterwatch link`"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+
+class Role(StrEnum):
+    viewer = "viewer"
+    operator = "operator"
+    admin = "admin"
+
+
+@commands.command()
+def link(
+    name: Annotated[str | None, typer.Argument(help="Whose. By default the first administrator's.")] = None,
+    role: Annotated[Role | None, typer.Option(help="Add the person with this role, or give it to them.")] = None,
+) -> None:
+    """Print a link that signs one browser in to the pages."""
+    from app.access import people
+    from app.access.links import LINK_LASTS, known_address, make_link
+    from app.errors import Invalid, NotFound
+    from app.fields import validated
+    from app.service import running_service
+
+    if role and name is None:
+        raise Invalid("--role needs the person's name")
+    details = None if name is None else validated(people.PersonDetails, {"name": name, "role": role or "viewer"})
+    with running_service() as service, service.engine.begin() as db:
+        now = service.now()
+        person = people.person_named(db, details.name) if details else people.first_administrator(db, now)
+        if details and role:
+            person = people.change_person(db, person.id, details) if person else people.add_person(db, details, now)
+        if person is None:
+            raise NotFound(f"there is nobody called {name!r}; give --role to add them")
+        made = make_link(db, person, known_address(db, service), now)
+    typer.echo(f"For {person.name} ({person.role}). It works once, within {LINK_LASTS.days} days:", err=True)
+    typer.echo(made.url)

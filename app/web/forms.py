@@ -1,0 +1,63 @@
+"""Forms as browsers send them, where a field left empty was not given."""
+
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Query, Request
+from pydantic import BeforeValidator
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import ClientDisconnect
+
+from app.errors import Invalid
+from app.fields import Id, Model, validated
+from app.ingest.exports.headers import plain
+
+MOST_FIELDS = 5_000
+
+Number = Annotated[int, Path(ge=1, lt=2**31)]
+IdFilter = Annotated[Id | None, BeforeValidator(lambda given: given or None), Query()]
+
+
+@dataclass(frozen=True)
+class Fields:
+    sent: FormData
+
+    def text(self, name: str) -> str:
+        return next(iter(self.texts(name)), "")
+
+    def texts(self, name: str) -> list[str]:
+        return [value.strip() for value in self.sent.getlist(name) if isinstance(value, str) and value.strip()]
+
+    def given(self, *names: str, prefix: str = "") -> dict[str, str]:
+        return {name: value for name in names if (value := self.text(prefix + name))}
+
+    def read(self, model: type[Model], **more: Any) -> Model:
+        return validated(model, self.given(*model.model_fields) | more)
+
+    def file(self, name: str) -> UploadFile:
+        if isinstance(file := self.sent.get(name), UploadFile) and file.filename:
+            return file
+        raise Invalid("choose a file")
+
+
+async def read_fields(request: Request) -> AsyncIterator[Fields]:
+    try:
+        sent = await request.form(max_files=1, max_fields=MOST_FIELDS)
+    except ClientDisconnect:
+        raise Invalid("the upload broke off") from None
+    try:
+        yield Fields(sent)
+    finally:
+        await sent.close()
+
+
+# Put it after the route's guard, so that a body is read only from somebody who may send it.
+Form = Annotated[Fields, Depends(read_fields)]
+
+
+def id_from(name: str, taken: set[str], otherwise: str) -> str:
+    """A free id that resembles the name, so that nobody has to make one up."""
+    stem = re.sub(r"[^a-z0-9]+", "-", plain(name))[:90].strip("-") or otherwise
+    return next(id for id in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 3))) if id not in taken)

@@ -1,0 +1,118 @@
+"""Set-up: when a site is closed, when it opens, and what work is planned."""
+
+from calendar import Calendar
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from app.access.guards import Operator, Viewer
+from app.analysis.grid import DAY, Grid
+from app.analysis.holidays import public_holidays
+from app.calendars.closed_days import Closure, Day, close_days, closed_days, open_day
+from app.calendars.reading import Selection, calendar_plan, hours_plan
+from app.calendars.uploads import OpeningHours, save_plan
+from app.fields import Id, validated
+from app.http.context import TheService
+from app.http.spans import parse_time
+from app.incidents.planned import cancel_work, list_planned_work, plan_work
+from app.incidents.schemas import WorkPlan
+from app.sites.catalog import get_site
+from app.web.forms import Form, IdFilter, Number
+from app.web.pages.sites import site_in_view
+from app.web.rendering import Browser, TheBrowser
+
+router = APIRouter(prefix="/setup")
+
+MOST_PLANS = 50
+
+
+def _back(browser: Browser, site: str, month: date | None = None) -> Response:
+    return browser.go("/setup/calendar", site=site, month=month, done="calendar")
+
+
+@router.get("/calendar")
+def calendar_page(
+    service: TheService,
+    _: Viewer,
+    browser: TheBrowser,
+    site: IdFilter = None,
+    month: Annotated[Day | None, Query()] = None,
+) -> Response:
+    now = service.now()
+    with service.engine.connect() as db:
+        sites, chosen = site_in_view(db, site)
+        if not chosen:
+            return browser.go("/setup/sites/new")
+        today = Grid(chosen.timezone, DAY).day_of(now)
+        first = (month or today).replace(day=1)
+        stop = (first + 31 * DAY).replace(day=1)
+        closed = {each.day: each for each in closed_days(db, chosen, first, stop)}
+        plans = list_planned_work(db, limit=MOST_PLANS, site=chosen.id, ends_after=now - 28 * DAY)
+    return browser.show(
+        "setup/calendar.html",
+        sites=sites,
+        site=chosen,
+        today=today,
+        month=first,
+        earlier=(first - DAY).replace(day=1),
+        later=stop,
+        weeks=Calendar().monthdatescalendar(first.year, first.month),
+        closed=closed,
+        holidays=public_holidays(chosen.country, first, stop),
+        plans=plans,
+    )
+
+
+@router.post("/sites/{id}/closed-days")
+def close(service: TheService, _: Operator, browser: TheBrowser, id: Id, form: Form) -> Response:
+    closure = form.read(Closure)
+    with service.engine.begin() as db:
+        close_days(db, get_site(db, id), closure, service.now())
+    return _back(browser, id, closure.day)
+
+
+@router.post("/sites/{id}/closed-days/{day}/open")
+def reopen(service: TheService, _: Operator, browser: TheBrowser, id: Id, day: Day) -> Response:
+    with service.engine.begin() as db:
+        open_day(db, get_site(db, id), day, service.now())
+    return _back(browser, id, day)
+
+
+@router.post("/sites/{id}/calendar")
+def read_calendar(service: TheService, _: Operator, browser: TheBrowser, id: Id, form: Form) -> Response:
+    """Answers with which events were taken to close the site, since that is a guess that a person should check."""
+    phrases = {
+        name: [each.strip() for each in form.text(name).split(",") if each.strip()] for name in ("match", "ignore")
+    }
+    with service.engine.connect() as db:
+        site = get_site(db, id)
+    plan = calendar_plan(form.file("file").file.read(), validated(Selection, phrases), site.timezone, service.now())
+    with service.engine.begin() as db:
+        report = save_plan(db, site, "calendar", "closed", plan, service.now())
+    return browser.show("setup/calendar_read.html", site=site, report=report)
+
+
+@router.post("/sites/{id}/opening-hours")
+def set_hours(service: TheService, _: Operator, browser: TheBrowser, id: Id, form: Form) -> Response:
+    week = validated(OpeningHours, {"hours": form.given("mon-fri", "sat", "sun")})
+    with service.engine.begin() as db:
+        site, now = get_site(db, id), service.now()
+        save_plan(db, site, "opening-hours", "schedule", hours_plan(week.hours, None, site.timezone, now), now)
+    return _back(browser, id)
+
+
+@router.post("/sites/{id}/planned-work")
+def declare_work(service: TheService, caller: Operator, browser: TheBrowser, id: Id, form: Form) -> Response:
+    with service.engine.begin() as db:
+        zone = get_site(db, id).timezone
+        times = {name: parse_time(name, form.text(name), zone) for name in ("start", "end")}
+        plan_work(db, form.read(WorkPlan, site=id, **times), caller.name, service.now())
+    return _back(browser, id)
+
+
+@router.post("/planned-work/{id}/cancel")
+def cancel(service: TheService, caller: Operator, browser: TheBrowser, id: Number) -> Response:
+    with service.engine.begin() as db:
+        work = cancel_work(db, id, caller.name, service.now())
+    return _back(browser, work.site)

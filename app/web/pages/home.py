@@ -1,0 +1,85 @@
+"""Needs a look: where to go, and why."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from sqlalchemy import Connection, func, select
+
+from app.access.guards import Viewer
+from app.health.checks import check_health
+from app.http.context import TheService
+from app.incidents.lookup import count_open, list_incidents
+from app.incidents.schemas import StoredIncident
+from app.meters.catalog import meters_by_id
+from app.meters.tables import meter_states, meters
+from app.sites.catalog import get_site, list_sites
+from app.web.charts.incident import incident_sketch
+from app.web.forms import IdFilter
+from app.web.rendering import TheBrowser
+
+router = APIRouter()
+
+CARDS = 12
+LATELY = timedelta(days=14)
+# Utilities deliver up to two days late. Past this, no news is not good news.
+STALE = timedelta(days=3)
+
+
+@dataclass(frozen=True)
+class Freshness:
+    meters: int
+    waiting: int
+    """Those with no forecast yet, which therefore cannot be judged."""
+    stale: int
+    newest: datetime | None
+    oldest: datetime | None
+    """The end of the newest interval of the meter that is furthest behind."""
+
+
+def freshness(db: Connection, site: str | None, now: datetime) -> Freshness:
+    until = meter_states.c.last_reading_at + meters.c.interval
+    counts = (func.count(), func.count(meter_states.c.waiting_for), func.count().filter(until < now - STALE))
+    chosen = select(*counts, func.max(until), func.min(until)).select_from(meters.join(meter_states))
+    return Freshness(*db.execute(chosen.where(~meters.c.retired, *([meters.c.site == site] if site else []))).one())
+
+
+def weekly_costs(incidents: list[StoredIncident]) -> dict[str, float]:
+    """By currency. What a drop saves is not set against what the others waste."""
+    sums: dict[str, float] = {}
+    for incident in incidents:
+        if incident.currency and incident.weekly_cost and incident.weekly_cost > 0:
+            sums[incident.currency] = sums.get(incident.currency, 0) + incident.weekly_cost
+    return sums
+
+
+@router.get("/")
+def home(
+    service: TheService,
+    _: Viewer,
+    browser: TheBrowser,
+    site: IdFilter = None,
+    after: Annotated[str | None, Query(max_length=100)] = None,
+) -> Response:
+    now = service.now()
+    with service.engine.connect() as db:
+        chosen = get_site(db, site) if site else None
+        found = list_incidents(db, now, after, CARDS + 1, status="open", site=site)
+        shown = found[:CARDS]
+        awake = [incident for incident in shown if not incident.snoozed_until]
+        its = meters_by_id(db, {id for incident in awake for id in (incident.meter, incident.submeter) if id})
+        content: dict[str, Any] = {
+            "sites": {each.id: each for each in list_sites(db)},
+            "site": chosen,
+            "cards": [(each, each.meter and incident_sketch(db, each, its[each.meter], now, 240)) for each in awake],
+            "meters": its,
+            "snoozed": [incident for incident in shown if incident.snoozed_until],
+            "open_count": sum(count_open(db, site).values()),
+            "costs": weekly_costs(awake),
+            "after": after,
+            "more": shown[-1].cursor if len(found) > CARDS else None,
+            "ended": list_incidents(db, now, limit=5, status="ended", site=site, start=now - LATELY),
+            "fresh": freshness(db, site, now),
+        }
+    return browser.show("home.html", troubles=check_health(service).problems, **content)

@@ -1,0 +1,93 @@
+"""Set-up: people and tokens. A new secret is shown in the reply to its form, and is in no address."""
+
+from fastapi import APIRouter, Request, Response
+
+from app.access import people, tokens
+from app.access.guards import Admin
+from app.access.links import LINK_LASTS, Link, make_link
+from app.access.sessions import sign_out_everywhere
+from app.fields import Id
+from app.http.context import TheService
+from app.service import Service
+from app.web.forms import Form, Number
+from app.web.rendering import Browser, TheBrowser
+
+router = APIRouter(prefix="/setup")
+
+
+def _people(service: Service, browser: Browser, link: Link | None = None) -> Response:
+    with service.engine.connect() as db:
+        return browser.show("setup/people.html", people=people.list_people(db), link=link, lasts=LINK_LASTS)
+
+
+def _tokens(service: Service, browser: Browser, made: tokens.NewToken | None = None) -> Response:
+    with service.engine.connect() as db:
+        return browser.show(
+            "setup/tokens.html", tokens=tokens.list_tokens(db), made=made, fixed=tokens.ENVIRONMENT_NAME
+        )
+
+
+def _address(service: Service, request: Request) -> str:
+    """The one that the administrator is using is likelier to reach the service than the one that it listens on."""
+    return service.settings.public_url or request.headers.get("origin") or str(request.base_url)
+
+
+@router.get("/people")
+def people_page(service: TheService, _: Admin, browser: TheBrowser) -> Response:
+    return _people(service, browser)
+
+
+@router.post("/people")
+def invite(request: Request, service: TheService, _: Admin, browser: TheBrowser, form: Form) -> Response:
+    with service.engine.begin() as db:
+        person = people.add_person(db, form.read(people.PersonDetails), service.now())
+        link = make_link(db, person, _address(service, request), service.now())
+    return _people(service, browser, link)
+
+
+@router.post("/people/{id}")
+def edit_person(service: TheService, _: Admin, browser: TheBrowser, id: Number, form: Form) -> Response:
+    with service.engine.begin() as db:
+        people.change_person(db, id, form.read(people.PersonDetails))
+    return browser.go("/setup/people", done="saved")
+
+
+@router.post("/people/{id}/link")
+def new_link(request: Request, service: TheService, _: Admin, browser: TheBrowser, id: Number) -> Response:
+    with service.engine.begin() as db:
+        link = make_link(db, people.get_person(db, id), _address(service, request), service.now())
+    return _people(service, browser, link)
+
+
+@router.post("/people/{id}/sign-out")
+def sign_person_out(service: TheService, _: Admin, browser: TheBrowser, id: Number) -> Response:
+    with service.engine.begin() as db:
+        sign_out_everywhere(db, people.get_person(db, id).id)
+    return browser.go("/setup/people", done="signed-out")
+
+
+@router.post("/people/{id}/remove")
+def dismiss(service: TheService, _: Admin, browser: TheBrowser, id: Number) -> Response:
+    with service.engine.begin() as db:
+        people.remove_person(db, id)
+    return browser.go("/setup/people", done="removed")
+
+
+@router.get("/tokens")
+def tokens_page(service: TheService, _: Admin, browser: TheBrowser) -> Response:
+    return _tokens(service, browser)
+
+
+@router.post("/tokens")
+def new_token(service: TheService, _: Admin, browser: TheBrowser, form: Form) -> Response:
+    with service.engine.begin() as db:
+        made = tokens.create_token(db, form.read(tokens.TokenRequest), service.now())
+    return _tokens(service, browser, made)
+
+
+@router.post("/tokens/{name}/revoke")
+def revoke(request: Request, service: TheService, _: Admin, browser: TheBrowser, name: Id) -> Response:
+    with service.engine.begin() as db:
+        tokens.revoke_token(db, name, service.now())
+    request.app.state.callers.forget()
+    return browser.go("/setup/tokens", done="removed")

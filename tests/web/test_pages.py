@@ -1,0 +1,219 @@
+"""What pages say in each state, and what their forms do."""
+
+import re
+
+import pytest
+from sqlalchemy import text
+
+from app.health.checks import Health
+from tests.rig import SCHOOL, ZONE, meter_entry, school_load
+from tests.web.visiting import signed_in
+
+pytestmark = pytest.mark.xdist_group("pages")
+
+MARKUP = "<img src=x>'\"{{7*7}}"
+
+
+def words(reply):
+    assert reply.status_code == 200, reply.text
+    return " ".join(re.sub(r"<[^>]*>", " ", reply.text).split())
+
+
+def test_home_says_all_is_well_only_when_everything_is_watched(school, monkeypatch):
+    client = signed_in(school)
+    assert "no worker is alive" in words(client.get("/")) and "All is well" not in words(client.get("/"))
+    running = Health(status="ok", database=True, scheduler=True, workers=1, problems=[])
+    monkeypatch.setattr("app.web.pages.home.check_health", lambda service: running)
+    school.advance(minutes=20)
+    said = words(client.get("/"))
+    assert "All is well 3 meters are being watched" in said and "came 20 minutes ago" in said
+    school.advance(days=4)
+    assert "3 meters have had no reading for days" in words(client.get("/"))
+
+
+def test_home_lists_the_costliest_first_by_site_and_sets_snoozed_ones_aside(school):
+    school.add("gym main", "2025-02-05 17:00", 48, 60)
+    school.add("pool", "2025-02-05 17:00", 48, 30)
+    school.until("2025-02-05 23:00")
+    school.ok(school.api.post("/sites", json={"id": "annex", "timezone": ZONE}))
+    client, (gym, pool) = signed_in(school, "operator"), school.incidents(status="open")
+
+    def cards(**query):
+        return [int(id) for id in re.findall(r'<article id="incident-(\d+)', client.get("/", params=query).text)]
+
+    assert (pool["meter"], cards(), cards(site="annex")) == ("pool", [gym["id"], pool["id"]], [])
+    assert "Panel 2B" in words(client.get("/")) and len(client.get("/").content) < 30_000
+    client.post(f"/incidents/{gym['id']}/snooze", data={"until": "2025-02-10"})
+    assert cards() == [pool["id"]] and "Snoozed until Mon 10 Feb" in words(client.get("/"))
+    client.post(f"/incidents/{gym['id']}/unsnooze")
+    client.post(f"/incidents/{pool['id']}/verdict", data={"verdict": "new_normal"})
+    assert cards() == [gym["id"]]
+    client.post(f"/incidents/{pool['id']}/undo-verdict")
+    assert len(cards()) == 2
+    assert "Acknowledge" not in signed_in(school, "viewer").get("/").text
+
+
+def test_silent_meters_have_pages_too(school):
+    school.now = school.now.replace(day=9)
+    school.judge()
+    client, (outage,) = signed_in(school), school.incidents()
+    parts = school.get(f"/incidents/{outage['id']}")["parts"]
+    assert outage["meter"] is None and f'id="incident-{outage["id"]}"' in client.get("/").text
+    assert "Also shows on" in words(client.get(f"/incidents/{outage['id']}"))
+    assert "No readings since" in words(client.get(f"/incidents/{parts[0]['id']}"))
+
+
+def test_names_and_notes_stay_text_on_every_page_that_links_lead_to(school):
+    incident = school.pool_left_on()
+    with school.engine.begin() as db:
+        for statement in ("meters SET name = :x, location = :x, from_file = false", "sites SET name = :x"):
+            db.execute(text(f"UPDATE {statement}"), {"x": MARKUP})
+    school.ok(school.api.post("/groups", json={"id": "named", "name": MARKUP, "add": ["gym"]}))
+    client = signed_in(school, name=MARKUP)
+    client.post(f"/incidents/{incident['id']}/notes", data={"text": MARKUP})
+    client.post("/setup/sites/school/closed-days", data={"day": "2025-02-20", "reason": MARKUP})
+    seen, found = set(), {"/"}
+    while path := next(iter(found - seen), None):
+        seen.add(path)
+        reply = client.get(path)
+        assert reply.status_code == 200 and "<img src=x" not in reply.text and "{{7*7}}" in reply.text, path
+        assert "script-src 'self';" in reply.headers["content-security-policy"]
+        assert not re.search(r"<script(?![^>]* src=)|<[^>]* (on\w+|style)=|(src|href)=\"(https?:)?//", reply.text), path
+        found |= set(re.findall(r'<a [^>]*href="(/[\w/-]*)"', reply.text))
+    assert {"/meters/pool", "/groups/campus", "/groups/named", "/setup/tokens", "/profiles", "/docs"} < seen
+
+
+def test_errors_are_pages_for_people_and_problems_for_scripts_and_the_api(rig):
+    client = signed_in(rig)
+    for path, status in (("/meters/none", 404), ("/nowhere", 404), ("/incidents/x", 422), ("/?after=%00", 422)):
+        reply = client.get(path)
+        assert (reply.status_code, reply.headers["content-type"]) == (status, "text/html; charset=utf-8")
+        assert "See what needs a look" in reply.text
+        assert client.get(path, headers={"Accept": "application/problem+json"}).json()["status"] == status
+    assert rig.api.get("/meters/none", headers={"Accept": "text/html"}).json()["status"] == 404
+    assert "That is too large" in client.post("/setup/tokens", content=b"x" * (2**24 + 1)).text
+
+
+def test_plotly_is_compressed_and_cached_for_good(school):
+    client = signed_in(school)
+    reply = client.get(re.search(r'src="([^"]*plotly[^"]*)"', client.get("/meters/gym").text)[1])
+    assert reply.headers["content-encoding"] == "gzip" and "immutable" in reply.headers["cache-control"]
+    assert b"plotly.js v" in reply.content[:100]
+    assert client.get("/static/..%2Fassets.py").status_code == 404
+
+
+def test_ten_thousand_meters_come_a_page_at_a_time(rig):
+    rig.configure(SCHOOL + meter_entry("m0"))
+    copied = "site, kind, unit, interval, stamp, factor, retired, from_file"
+    with rig.engine.begin() as db:
+        many = f"SELECT 'm' || n, 'Room ' || n, {copied} FROM meters, generate_series(1, 9999) AS n"
+        db.execute(text(f"INSERT INTO meters (id, location, {copied}) {many}"))
+        db.execute(text("INSERT INTO meter_states (meter) SELECT key FROM meters ON CONFLICT DO NOTHING"))
+    client = signed_in(rig)
+    first = client.get("/meters")
+    second = client.get(re.search(r'href="(/meters\?after=[^"]*)"', first.text)[1])
+    listed = [id for page in (first, second) for id in re.findall(r'href="/meters/(m\d+)"', page.text)]
+    assert "10,000 meters" in words(first) and listed == sorted(f"m{number}" for number in range(10_000))[:100]
+    assert "1 match m7342" in words(client.get("/meters?search=room+7342&site="))
+
+
+def test_the_tariff_form_saves_what_it_shows(rig):
+    client = signed_in(rig)
+    site = {"name": "Hill School", "timezone": ZONE, "price": "0.2", "currency": "eur"}
+    assert client.post("/setup/sites", data=site).headers["location"] == "/setup?site=hill-school"
+    night = {"price": "0.1", "start": "22:00", "end": "06:00", "days": ["sat", "sun"], "months": ["1", "12"]}
+    period = {f"period-0-{name}": value for name, value in night.items()}
+    client.post("/setup/sites/hill-school", data=site | period | {"demand_charge": "12"})
+    tariff = rig.get("/sites/hill-school")["tariff"]
+    assert (tariff["currency"], tariff["demand_charge"], tariff["periods"][0]["months"]) == ("EUR", 12, [1, 12])
+    assert 'name="period-0-start" value="22:00"' in client.get("/setup/tariff").text
+    assert client.post("/setup/sites/hill-school", data=site | period | {"price": ""}).status_code == 422
+    client.post("/setup/sites/hill-school", data=site)
+    assert rig.get("/sites/hill-school")["tariff"]["periods"] == []
+
+
+def test_a_meters_form_keeps_what_it_does_not_show(rig):
+    rig.configure(SCHOOL + meter_entry("fixed"))
+    tariff = {"price": 1, "periods": [{"price": 2, "start": "08:00:00"}]}
+    meter = {"id": "gas", "site": "school", "kind": "energy", "unit": "m3", "interval": "1h", "tariff": tariff}
+    rig.ok(rig.api.post("/meters", json=meter))
+    client = signed_in(rig)
+    client.post("/meters/gas", data={"location": "Boiler house", "price": "0.6", "currency": "USD", "operations": "y"})
+    saved = rig.get("/meters/gas")
+    assert (saved["location"], saved["operations"], saved["tariff"]["price"]) == ("Boiler house", True, 0.6)
+    assert saved["tariff"]["periods"][0]["price"] == 2
+    assert "No readings yet" in words(client.get("/meters/gas"))
+    assert client.post("/meters/fixed", data={"name": "Other"}).status_code == 409
+
+
+def test_the_calendar_page(rig):
+    rig.configure(SCHOOL)
+    client, site = signed_in(rig, "operator"), "/setup/sites/school"
+    event = (
+        "BEGIN:VEVENT\nUID:1\nSUMMARY:Winter break\nDTSTART;VALUE=DATE:20250217\nDTEND;VALUE=DATE:20250219\nEND:VEVENT"
+    )
+    calendar = {"file": ("term.ics", f"BEGIN:VCALENDAR\nVERSION:2.0\n{event}\nEND:VCALENDAR\n")}
+    assert "These close the site Winter break" in words(client.post(f"{site}/calendar", files=calendar))
+    client.post(f"{site}/closed-days", data={"day": "2025-02-06", "last_day": "", "reason": "Snow"})
+    client.post(f"{site}/closed-days/2025-02-18/open")
+    client.post(f"{site}/planned-work", data={"start": "2025-02-08T07:00", "end": "2025-02-08T12:00", "note": "Tests"})
+    assert client.post(f"{site}/opening-hours", data={"mon-fri": "7am-4pm", "sat": ""}).status_code == 303
+    said = words(client.get("/setup/calendar"))
+    assert "6 Closed 7" in said and "17 Closed 18 19" in said and "Sat 8 Feb 2025, 07:00 to" in said
+    client.post(f"/setup/planned-work/{rig.items('/planned-work')[0]['id']}/cancel")
+    assert "None is planned" in words(client.get("/setup/calendar"))
+
+
+def test_a_failing_source_says_why(rig):
+    rig.configure(f'{SCHOOL}[sources.bms]\ntype = "folder"\npath = "missing"\nsite = "school"\n')
+    rig.work(("connect",), may_fail=True)
+    said = words(signed_in(rig).get("/setup/sources"))
+    assert "Failing" in said and "missing" in said
+
+
+def test_a_new_group_waits_and_then_warns_of_its_limit(school):
+    client = signed_in(school)
+    page = client.post("/groups", data={"name": "Sports", "add": ["gym", "pool"], "limit": "100"}).headers["location"]
+    assert "No total yet" in words(client.get(page))
+    school.work()
+    assert "The limit may be passed on Thu 6 Feb" in words(client.get(page))
+    assert client.post(f"{page}/what-ifs", data={"start": "08:00", "meter": "gym"}).status_code == 422
+    client.post(f"{page}/remove")
+    assert client.get(page).status_code == 404
+
+
+class TestUpload:
+    @staticmethod
+    def send(client, header="Time,Gym (kW),Outside temperature (°F),Pool (kW)", **fields):
+        load = school_load("2025-02-01", "2025-02-04")
+        rows = [f"{time.isoformat()},{value},{40 + time.hour},{2 * value}" for time, value in load.items()]
+        export = {"file": ("export.csv", "\n".join([header, *rows]))}
+        return client.post("/setup/sites/school/imports", data=fields, files=export)
+
+    def test_columns_go_to_the_meters_they_name_or_to_new_ones(self, rig):
+        rig.configure(SCHOOL + meter_entry("pool"))
+        client = signed_in(rig)
+        assert "Store it" in words(self.send(client)) and rig.items("/imports") == []
+        report = self.send(client, store="yes").headers["location"]
+        assert [(meter["id"], meter["name"]) for meter in rig.items("/meters")] == [("gym", "Gym"), ("pool", None)]
+        assert [(signal["role"], signal["unit"]) for signal in rig.items("/signals")] == [("temperature", "°F")]
+        assert rig.frame("/meters/pool/readings").value.equals(2 * rig.frame("/meters/gym/readings").value)
+        rig.work()
+        assert "complete days of readings" in words(client.get(report))
+        client.post(f"{report}/undo")
+        assert rig.items("/meters/pool/readings") == []
+
+    def test_what_is_left_out_is_not_stored_even_where_its_name_matches(self, rig):
+        rig.configure(SCHOOL + meter_entry("pool") + meter_entry("gym"))
+        names = {1: "Outside temperature (°F)", 2: "Pool (kW)"}
+        fields = {f"column-{at}-{key}": said for at in names for key, said in (("is", names[at]), ("use", "nothing"))}
+        operator = signed_in(rig, "operator")
+        assert "Only an administrator can add" in self.send(operator, store="yes").text
+        assert self.send(operator, store="yes", **fields).status_code == 303
+        assert len(rig.items("/meters/gym/readings")) == 72 and rig.items("/meters/pool/readings") == []
+
+    def test_nothing_is_stored_while_a_question_is_open(self, rig):
+        rig.configure(SCHOOL)
+        reply = self.send(signed_in(rig), header="Time,Gym (kW),Outside temperature (°F),<img src=x>", store="yes")
+        assert "does not give the unit" in words(reply) and "<img src=x" not in reply.text
+        assert rig.items("/meters") == []
