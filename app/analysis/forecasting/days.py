@@ -96,6 +96,8 @@ def lay_out(history: History, day: date) -> Days:
 
     values = readings.to_numpy(dtype=float)
     trusted = np.isfinite(values) & ~within(readings.index, history.untrusted)
+    declared = within(readings.index, [(change, change + SETTLES_AFTER) for change in history.new_normals])
+    trusted[trusted] = _plausible(values[trusted]) | declared[trusted]
     at = np.repeat(cells, np.diff(np.searchsorted(microseconds(readings.index), instants), append=len(values)))
     in_doubt = np.bincount(at[within(readings.index, unsettled(history))], minlength=count * slots)
     at, values = at[trusted], values[trusted]
@@ -120,6 +122,14 @@ def lay_out(history: History, day: date) -> Days:
         summer_time=(wall - instants)[np.searchsorted(rows, np.arange(count), side="right") - 1] / 3.6e9,
         never_negative=bool(values.min() >= 0),
     )
+
+
+def _plausible(values: np.ndarray) -> np.ndarray:
+    """False for the rare value that is several times any other: a logger's glitch, which would poison every mean."""
+    rare = min(max(3, len(values) // 200), len(values) // 4)
+    low, high = np.partition(values, [rare, -1 - rare])[[rare, -1 - rare]]
+    room = 2 * max(abs(low), abs(high)) or np.inf
+    return (low - room <= values) & (values <= high + room)
 
 
 def _signal(history: History, role: Role, grid: Grid, times: pd.DatetimeIndex) -> np.ndarray:

@@ -5,10 +5,17 @@ import numpy as np
 from app.analysis.forecasting import weather
 from app.analysis.forecasting.past import Past, stack
 from app.analysis.forecasting.tables import day_mean, faded, filled, median, smooth
-from app.analysis.forecasting.usual import Profiles, Record
+from app.analysis.forecasting.usual import STEP_DAYS, Profiles, Record
 
-STEP_DAYS = 4
-"""A departure that has held for this many days in a row is taken for a change of level."""
+LONG_MEMORY = {
+    "similar days/median of 10",
+    "similar days/median of 20",
+    "similar days/month",
+    "similar days/season",
+    "similar days/trend of working days",
+    "same weekday/median of 5",
+    "last year/same weeks",
+}
 
 
 class Features:
@@ -30,20 +37,18 @@ class Features:
         self._off = record.days.calendar.off[targets, None]
         self._opening = filled(self._work - self._rest)
         self._busy = (self._opening / (np.abs(self._opening).max(axis=1, keepdims=True) + 1e-12)).clip(0) * ~self._off
-        rows = past.latest(8)
-        were_off = record.days.calendar.off[rows, None]
-        self._recent = stack(record.levelled, rows) - np.where(were_off, self._rest[:, None], self._work[:, None])
-        self._recent_rows = rows
+        self._recent_rows = past.latest(8)
+        self._recent = self._against(self._work, self._rest)
 
         self.departures: dict[str, np.ndarray] = {}
         self.priors: dict[str, float] = {}
         self.context: dict[str, np.ndarray] = {}
         self._similar_days()
         self._latest_readings()
-        self.base = self._usual + self._follow_step() + record.weather[targets]
-        self._clock_and_calendar()
         self._last_year()
         self._temperature()
+        self.base = self._usual + self._follow_step() + record.weather[targets]
+        self._clock_and_calendar()
         self._schedule()
         self._occupancy()
 
@@ -101,12 +106,24 @@ class Features:
 
     def _follow_step(self) -> np.ndarray:
         """Where the latest days agree on a large departure it is adopted, and older opinions are silenced."""
-        days = smooth(self._recent[:, :STEP_DAYS], 1)
-        agreed = np.maximum(days.min(axis=1), -days.max(axis=1))
-        sure = ((agreed / self._record.calm_scale(self._past) - 2) / 3).clip(0, 1)
-        self.departures = {name: departure * (1 - sure) for name, departure in self.departures.items()}
+        record, rows = self._record, self._recent_rows
+        sure = record.step(self._recent, rows)
+        # The step is measured from slow profiles, since working days catch up with it sooner than days off.
+        work, rest = (record.of_kind(self._past, off, 2 * record.window) for off in (False, True))
+        since = self._against(work, rest)[:, :STEP_DAYS]
+        new_level = np.where(self._off, rest, work) + self._profiles.own_weekday + smooth(median(since), 0.4)
+        # The recent profile catches up within weeks, but longer memories would pull back to the old level for months.
+        outdated = np.maximum(sure, record.step(since / 2, rows))
+        for name in self.departures:
+            self.departures[name] = self.departures[name] * (1 - (outdated if name in LONG_MEMORY else sure))
         self.context["latest readings/step"] = sure
-        return sure * filled(median(self._recent[:, :STEP_DAYS]))
+        self.context["latest readings/unrest"] = self.context["latest readings/unrest"] * (1 - sure) + sure
+        return sure * filled(new_level - self._usual)
+
+    def _against(self, work: np.ndarray, rest: np.ndarray) -> np.ndarray:
+        """The latest days, each less the profile of its kind."""
+        were_off = self._days.calendar.off[self._recent_rows, None]
+        return stack(self._record.levelled, self._recent_rows) - np.where(were_off, rest[:, None], work[:, None])
 
     def _clock_and_calendar(self) -> None:
         past, days, targets, calendar = self._past, self._days, self._targets, self._days.calendar
@@ -178,7 +195,7 @@ class Features:
         # A schedule left on through a closed day is the waste that we look for, not a reason to expect use.
         change = np.where(self._days.calendar.closed[self._targets, None] > 0.5, change.clip(max=0), change)
         lowest, highest = usual.min(axis=1, keepdims=True), filled(self._work, usual).max(axis=1, keepdims=True)
-        self._add("schedule/change", 0.7, change * np.where(change < 0, usual - lowest, highest - usual))
+        self._add("schedule/change", 0.85, change * np.where(change < 0, usual - lowest, highest - usual))
         self.context["schedule/departure"] = change
 
     def _occupancy(self) -> None:

@@ -19,6 +19,9 @@ from app.errors import Conflict
 REPLAY = timedelta(weeks=4)
 """How far back a new meter is replayed, so that its first live band is already calibrated."""
 
+LATEST_DAYS = 7
+"""How long readings sway the band by themselves, and not only through averages that leave incidents out."""
+
 DAYS_NEEDED = 7
 COMPLETE = 0.75
 """A day counts towards `DAYS_NEEDED` when it has this share of its readings."""
@@ -82,15 +85,15 @@ class Forecaster:
         }
 
     def _predict(self, days: Days) -> np.ndarray:
-        """The middle may follow an open incident, but the band is never wider than it would be without it."""
         raw = self._model.predict(days)
-        if days.settled[-self.settings.input.days :].all() or not self._model.calibrated:
+        if not self._model.calibrated:
             return raw
-        if np.isnan((calm := days.only_settled()).load).all():
-            return raw
-        middle, without = raw[:, [calibration.MEDIAN]], self._model.predict(calm)
-        reach = without - without[:, [calibration.MEDIAN]]
-        return middle + (raw - middle).clip(reach.clip(max=0), reach.clip(min=0))
+        middle, spread_from = raw[:, [calibration.MEDIAN]], raw
+        # The middle may follow an open incident, but the band is as wide as it would be without those readings.
+        if not days.settled[-LATEST_DAYS:].all() and not np.isnan((calm := days.only_settled()).load).all():
+            spread_from = self._model.predict(calm)
+        silent_days = days.today - 1 - days.readings.day.max()
+        return middle + (spread_from - spread_from[:, [calibration.MEDIAN]]) * (1 + silent_days / 7) ** 0.3
 
     def _issue(self, history: History, days: Days, day: date, lead: int, table: np.ndarray) -> DayForecast:
         times = history.grid.day(day + lead * DAY)

@@ -23,7 +23,6 @@ class Past:
         # Age counts days that have readings, so that after a gap the days before it are still the recent ones.
         count = np.append(0, np.cumsum(self.has_readings))
         self.age = (count[origins.clip(0), None] - count[1:]).clip(0)
-        self.unseen = (origins - 1 - self.latest(1)[:, 0]).clip(0)[:, None]
         self.ordinary = days.calendar.ordinary[: days.today]
         self.same_kind = self.matching(days.calendar.off)
         self.same_weekday = self.same_kind & self.matching(days.calendar.like)

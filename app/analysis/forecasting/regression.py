@@ -8,8 +8,10 @@ def least_absolute(
 ) -> np.ndarray:
     """Coefficients with the least absolute error, by reweighted least squares. The target's size is about 1."""
     inputs, coefficients = inputs.astype(float), prior
+    # A row with huge inputs would otherwise decide the fit alone.
+    weights = weights / weights.mean() / np.maximum(np.abs(inputs).max(axis=1) / 10, 1) ** 2
     for _ in range(4):
-        weighted = inputs.T * (weights / weights.mean() / np.maximum(np.abs(target - inputs @ coefficients), 0.3))
+        weighted = inputs.T * (weights / np.maximum(np.abs(target - inputs @ coefficients), 0.3))
         coefficients = np.linalg.solve(weighted @ inputs + pull * np.eye(len(prior)), weighted @ target + pull * prior)
     return coefficients
 

@@ -3,14 +3,19 @@
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from app.analysis.forecasting.days import Days
 from app.analysis.forecasting.past import Past, stack
-from app.analysis.forecasting.tables import day_mean, filled, median, smooth
+from app.analysis.forecasting.tables import day_mean, filled, smooth
 from app.analysis.forecasting.weather import temperature
 
 WEEKDAY_SHARE = 0.7
 """Of the difference between a weekday's mean and that of all days of its kind; the rest is taken for chance."""
+
+STEP_DAYS, STEP_HOURS, STEP_FROM, STEP_OVER = 4, 2, 2, 3
+"""A departure over some hours that has held this many days in a row begins to count as a change of level at
+`STEP_FROM` times the usual error, and counts in full `STEP_OVER` times further on."""
 
 
 class Profiles:
@@ -34,7 +39,13 @@ class Record:
         self.load = days.load - weather[: days.today]
         self.profiles = Profiles(Past(days, every, every - lead), self.load, window)
         self.error = np.where(self.profiles.past.known.any(axis=1)[:, None], self.load - self.profiles.usual, np.nan)
-        self.miss = np.where(days.settled, np.abs(self.error), np.nan)
+        # The size of a day's error, which an upset of some weeks does not move.
+        sizes = day_mean(np.where(days.settled & ~np.isnan(self.error), np.abs(smooth(self.error, STEP_HOURS)), np.nan))
+        self._calm = filled(pd.Series(sizes[:, 0]).rolling(70, 1).median().ffill().to_numpy()) + 0.002 * days.size
+        rows = self.profiles.past.latest(STEP_DAYS)
+        following = self.step(stack(self.error, rows), rows) == 1
+        self.miss = np.where(days.settled & ~following, np.abs(self.error), np.nan)
+        """The errors that say how wide a band should be. Those of a step that is being followed do not."""
         self.levelled = self.load - self.profiles.own_weekday
         """Without what sets each weekday apart, so that any two days of a kind can be compared."""
 
@@ -42,12 +53,13 @@ class Record:
         """The error to be expected at each time of such a day; never zero."""
         typical = past.mean(self.miss, past.fading(self.window / 2, past.same_kind))
         typical = filled(typical, filled(day_mean(typical), 0.1 * self.days.size))
-        scale = 0.8 * smooth(typical, 0.7) + 0.2 * day_mean(typical) + 0.002 * self.days.size
-        return scale * (1 + past.unseen / 7) ** 0.3
+        return 0.8 * smooth(typical, 0.7) + 0.2 * day_mean(typical) + 0.002 * self.days.size
 
-    def calm_scale(self, past: Past) -> np.ndarray:
-        """Likewise, but unmoved by an upset of up to two weeks."""
-        return smooth(median(stack(self.miss, past.latest(28))), 1) + 0.004 * self.days.size
+    def step(self, departures: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """From 0 to 1, how surely the level has changed, given the departures of the latest days and their rows."""
+        days = smooth(departures[:, :STEP_DAYS], STEP_HOURS)
+        agreed = np.maximum(days.min(axis=1), -days.max(axis=1))
+        return ((agreed / self._calm[rows[:, :1]] - STEP_FROM) / STEP_OVER).clip(0, 1)
 
     def of_kind(self, past: Past, off: bool, half_life: float) -> np.ndarray:
         """The profile of working days, or of days off, whichever kind the targets are."""

@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from app.analysis.forecasting.days import Days
 from app.analysis.forecasting.examples import Describer, Examples, Rows, examples
+from app.analysis.forecasting.forecast import LEVELS
 from app.analysis.forecasting.leaves import LeafQuantiles
 from app.analysis.forecasting.model import Model
 from app.analysis.forecasting.regression import least_absolute, log_linear
@@ -53,7 +54,7 @@ class Forest(Model):
         left, causes = (past.target - linear)[keep], _causes_of_spread(past.rows, linear)[keep]
         priors = np.array([power for _, power in SPREAD_PRIORS.values()])
         self.powers, self.centre = log_linear(causes, np.abs(left), priors, 600), causes.mean(axis=0)
-        left /= self._spread(causes)
+        left = (left / self._spread(causes)).clip(-20, 20)
         inputs = np.column_stack([past.rows.matrix(self.names), linear])[keep]
         self.forest = RandomForestRegressor(
             n_estimators=self.parameters["trees"],
@@ -74,12 +75,15 @@ class Forest(Model):
         rows = self.describer.coming(days)
         linear = (rows.matrix(self.departures) * self.by_lead.repeat(days.slots, axis=0)).sum(axis=1)
         left = self.leaves.predict(np.column_stack([rows.matrix(self.names), linear]))
+        # What the forest learned while a step was new must not be added to a step that is already followed.
+        middle = left[:, [LEVELS.index(0.5)]]
+        left += middle.clip(-2, 2) * (1 - rows.columns["latest readings/step"][:, None]) - middle
         left *= self._spread(_causes_of_spread(rows, linear))[:, None]
         return rows.base[:, None] + rows.scale[:, None] * (linear[:, None] + left)
 
     def _linear_fit(self, past: Examples, prior: np.ndarray) -> np.ndarray:
         pull = PRIOR_DAYS * max(24, len(past.age) / 300)
-        weights = _recency(past) * past.rows.scale
+        weights = _recency(past) * past.rows.scale.clip(max=np.quantile(past.rows.scale, 0.9))
         return least_absolute(past.rows.matrix(self.departures), past.target, weights, prior, pull)
 
     def _spread(self, causes: np.ndarray) -> np.ndarray:
