@@ -10,6 +10,7 @@ import numpy as np
 from app.analysis.forecasting import calibration, models
 from app.analysis.forecasting.days import Days, lay_out
 from app.analysis.forecasting.forecast import LEVELS, DayForecast, Run
+from app.analysis.forecasting.model import Model
 from app.analysis.forecasting.normals import restated
 from app.analysis.forecasting.settings import TRAINING_SPAN, ForecastSettings
 from app.analysis.grid import DAY, Grid, microseconds
@@ -48,7 +49,7 @@ class Forecaster:
     ) -> None:
         self.settings, self.refit_every = settings, refit_every
         self._past = {(each.day, each.lead): each for each in past}
-        self._model: Any = None
+        self._model: Model
         self._fitted_on = date.min
         self._details: dict[str, Any] = {}
 
@@ -58,7 +59,7 @@ class Forecaster:
         if reason := waiting_for(history, day, self.settings):
             raise Conflict(reason)
         days = restated(lay_out(history, day), history.new_normals)
-        if self._model is None or day - self._fitted_on >= self.refit_every:
+        if not self._details or day - self._fitted_on >= self.refit_every:
             self._fit(days, day)
         raw = self._predict(days).reshape(self.settings.days_ahead, days.slots, len(LEVELS))
         oldest = day - self.settings.calibration_window

@@ -79,6 +79,8 @@ class Forest(Model):
         middle = left[:, [LEVELS.index(0.5)]]
         left += middle.clip(-2, 2) * (1 - rows.columns["latest readings/step"][:, None]) - middle
         left *= self._spread(_causes_of_spread(rows, linear))[:, None]
+        leads = np.arange(self.settings.days_ahead).repeat(days.slots)[:, None]
+        left *= ((1 + leads) / (1 + self.settings.record_lead)) ** 0.12  # until calibration by lead knows better
         return rows.base[:, None] + rows.scale[:, None] * (linear[:, None] + left)
 
     def _linear_fit(self, past: Examples, prior: np.ndarray) -> np.ndarray:
