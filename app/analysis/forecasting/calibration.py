@@ -25,6 +25,8 @@ HALF_LIFE_DAYS = 14
 FEEDBACK = 0.01
 """How much the band grows for each day's allowance of flags that it has lately overspent, or shrinks for one saved."""
 LEARNING_A_NEW_NORMAL = timedelta(days=7)
+ECHO = timedelta(days=3)
+"""After an incident, the forecasts that followed it are wrong through no fault of the band."""
 
 
 def stretches(past: Sequence[DayForecast], history: History, day: date) -> np.ndarray:
@@ -63,7 +65,8 @@ def _ordinary_readings(history: History, times: np.ndarray) -> np.ndarray:
     """At these times in microseconds; NaN where there is none, or none that may shape the band."""
     readings = history.readings.iloc[np.searchsorted(microseconds(history.readings.index), times[0]) :]
     changing = [(start, start + LEARNING_A_NEW_NORMAL) for start in history.new_normals]
-    readings = readings[~within(readings.index, [*history.untrusted, *unsettled(history), *changing])]
+    incidents = [(start, end + min(end - start, ECHO)) for start, end in unsettled(history)]
+    readings = readings[~within(readings.index, [*history.untrusted, *incidents, *changing])]
     known = np.append(microseconds(readings.index), np.iinfo("int64").max)
     at = np.searchsorted(known, times)
     return np.where(known[at] == times, np.append(readings.to_numpy(dtype=float), np.nan)[at], np.nan)

@@ -75,6 +75,12 @@ def unsettled(history: History) -> list[Span]:
     return [(start, min(end, start + SETTLES_AFTER)) for start, end in history.unsettled]
 
 
+def _passed(history: History) -> list[Span]:
+    """Incidents after which a day of ordinary readings has come. There is nothing left of them to follow."""
+    newest = history.readings.index[-1] + history.grid.interval
+    return [(start, end) for start, end in history.unsettled if end <= min(newest - DAY, start + SETTLES_AFTER)]
+
+
 def lay_out(history: History, day: date) -> Days:
     """What the run of `day` may know. Whatever `history` holds beyond that, earlier or later, has no effect."""
     meter = history.grid
@@ -96,6 +102,8 @@ def lay_out(history: History, day: date) -> Days:
 
     values = readings.to_numpy(dtype=float)
     trusted = np.isfinite(values) & ~within(readings.index, history.untrusted)
+    if (lasting := trusted & ~within(readings.index, _passed(history))).sum() >= 7 * meter.slots_per_day:
+        trusted = lasting
     declared = within(readings.index, [(change, change + SETTLES_AFTER) for change in history.new_normals])
     trusted[trusted] = _plausible(values[trusted]) | declared[trusted]
     at = np.repeat(cells, np.diff(np.searchsorted(microseconds(readings.index), instants), append=len(values)))

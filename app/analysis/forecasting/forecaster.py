@@ -1,6 +1,6 @@
 """One meter's daily runs. The service and `backtest` both go through here."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, timedelta
 from typing import Any
@@ -19,9 +19,6 @@ from app.errors import Conflict
 
 REPLAY = timedelta(weeks=4)
 """How far back a new meter is replayed, so that its first live band is already calibrated."""
-
-LATEST_DAYS = 7
-"""How long readings sway the band by themselves, and not only through averages that leave incidents out."""
 
 DAYS_NEEDED = 7
 COMPLETE = 0.75
@@ -71,7 +68,7 @@ class Forecaster:
     def _fit(self, days: Days, day: date) -> None:
         self._model, self._fitted_on = models.create(self.settings), day
         self._model.fit(days)
-        groups: Counter[str] = Counter()
+        groups: dict[str, float] = defaultdict(float)
         for name, share in self._model.importances.items():
             groups[name.partition("/")[0]] += share
         self._details = {
@@ -81,7 +78,8 @@ class Forecaster:
             "last_day": days.day(days.readings.day[-1]).isoformat(),
             "readings": len(days.readings.value),
             "importances": {
-                name: round(float(share / (groups.total() or 1)), 4) for name, share in groups.most_common()
+                name: round(float(share / (sum(groups.values()) or 1)), 4)
+                for name, share in sorted(groups.items(), key=lambda each: -each[1])
             },
         }
 
@@ -91,7 +89,8 @@ class Forecaster:
             return raw
         middle, spread_from = raw[:, [calibration.MEDIAN]], raw
         # The middle may follow an open incident, but the band is as wide as it would be without those readings.
-        if not days.settled[-LATEST_DAYS:].all() and not np.isnan((calm := days.only_settled()).load).all():
+        in_doubt = (~days.settled & ~np.isnan(days.load))[-7:].any()
+        if in_doubt and not np.isnan((calm := days.only_settled()).load).all():
             spread_from = self._model.predict(calm)
         silent_days = days.today - 1 - days.readings.day.max()
         return middle + (spread_from - spread_from[:, [calibration.MEDIAN]]) * (1 + silent_days / 7) ** 0.3

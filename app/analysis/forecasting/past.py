@@ -25,7 +25,9 @@ class Past:
         self.age = (count[origins.clip(0), None] - count[1:]).clip(0)
         self.ordinary = days.calendar.ordinary[: days.today]
         self.same_kind = self.matching(days.calendar.off)
-        self.same_weekday = self.same_kind & self.matching(days.calendar.like)
+        same_weekday = self.same_kind & self.matching(days.calendar.like)
+        self.same_weekday = np.where((same_weekday & self.known).any(axis=1)[:, None], same_weekday, self.same_kind)
+        """Or the same kind, until that weekday has been seen."""
         self._counts = self.known * np.where(self.ordinary, 1, SPECIAL_DAY)
 
     def matching(self, label: np.ndarray) -> np.ndarray:

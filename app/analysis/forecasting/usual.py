@@ -38,7 +38,8 @@ class Record:
         self.days, self.weather, self.window = days, weather, window
         self.load = days.load - weather[: days.today]
         self.profiles = Profiles(Past(days, every, every - lead), self.load, window)
-        self.error = np.where(self.profiles.past.known.any(axis=1)[:, None], self.load - self.profiles.usual, np.nan)
+        had_a_like = (self.profiles.past.known & self.profiles.past.same_kind).any(axis=1)[:, None]
+        self.error = np.where(had_a_like, self.load - self.profiles.usual, np.nan)
         # The size of a day's error, which an upset of some weeks does not move.
         sizes = day_mean(np.where(days.settled & ~np.isnan(self.error), np.abs(smooth(self.error, STEP_HOURS)), np.nan))
         self._calm = filled(pd.Series(sizes[:, 0]).rolling(70, 1).median().ffill().to_numpy()) + 0.002 * days.size

@@ -54,7 +54,7 @@ class Forest(Model):
         left, causes = (past.target - linear)[keep], _causes_of_spread(past.rows, linear)[keep]
         priors = np.array([power for _, power in SPREAD_PRIORS.values()])
         self.powers, self.centre = log_linear(causes, np.abs(left), priors, 600), causes.mean(axis=0)
-        left = (left / self._spread(causes)).clip(-20, 20)
+        left = (left / self._spread(causes)).clip(-10, 10)
         inputs = np.column_stack([past.rows.matrix(self.names), linear])[keep]
         self.forest = RandomForestRegressor(
             n_estimators=self.parameters["trees"],
