@@ -213,3 +213,11 @@ def test_a_live_run_keeps_the_weather_that_it_assumed(rig):
     with rig.engine.connect() as db:
         assumed = foreseen_temperatures(db, get_meter(db, "main"), START, at("2025-02-06 12:00"))
     assert assumed.index[0] == at("2025-02-06") and assumed.tolist() == [5] * 24
+
+
+def test_a_stuck_meter_has_no_excess_and_is_shown_beside_its_forecast(school):
+    school.use.loc[START:, "pool"] = 57.25
+    school.until("2025-02-06 12:00")
+    (incident,) = school.incidents()
+    assert (incident["kind"], incident["excess"]) == ("stuck", None) and "stuck at 57.25 kW" in incident["sentence"]
+    assert school.frame(f"/incidents/{incident['id']}/readings")[START:].notna().all().all()
