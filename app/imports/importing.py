@@ -1,5 +1,6 @@
 """One import, from the file to its report."""
 
+import ctypes
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -94,6 +95,7 @@ def run_import(
                 f"it has {listing(export.channels)}. Map each to an id, or import into one meter"
             )
         del export
+        _release_memory(report.rows)
         report.timezone = timezone
         parts = [part for part in parts if part.owner.id not in leave_out]
         total, done = sum(len(part.samples) for part in parts), 0
@@ -110,10 +112,18 @@ def run_import(
     except BaseException as error:
         record.fail(error)
         raise
+    del parts
+    _release_memory(report.rows)
     status = "dry_run" if dry_run else "stored"
     return Import.model_validate(
         {"id": record.id, "site": site, "status": status, "progress": 1} | begun | sums | vars(report)
     )
+
+
+def _release_memory(rows: int) -> None:
+    """glibc keeps what each thread has freed, so a server would grow with every long import."""
+    if rows > pieces.ROWS_A_PIECE and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _require_unchanged(db: Connection, to: Destination, owners: list[Owner]) -> None:
