@@ -82,7 +82,8 @@ class Course:
         if self.incident.is_open or not self.held:
             return False
         size = quantile(self.departure()[first : at + 1], 0.5, otherwise=0.0) / self.incident.size
-        return bool(0.4 <= size <= 2.5 and self._due()[first : at + 1].mean() >= 0.5)
+        beginning = self._due()[first : at + 1][: self.window.steps(24)]
+        return bool(0.4 <= size <= 2.5 and beginning.mean() >= 0.5)
 
     def back(self) -> np.ndarray:
         """Where an ended incident plainly shows again. A forecast that has come to expect it would raise nothing."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from app.analysis.detection.baseline import Week, by_day
 from app.analysis.detection.habits import Habits
-from app.analysis.detection.series import column_quantiles, quantile, trailing_sum
+from app.analysis.detection.series import column_quantiles, onset, quantile, trailing_sum
 from app.analysis.detection.window import Window
 
 LAG_DAYS = 12
@@ -47,5 +47,7 @@ class Creep:
         normal = np.flatnonzero(~(daily > 0.15 * top))
         first = max(int(normal[-1]) + 1 if len(normal) else 0, len(daily) - 2 * LAG_DAYS)
         jumps = np.diff(np.nan_to_num(daily[max(0, first - 1) :]))
-        gradual = len(jumps) >= 4 and jumps.max() <= 0.45 * top
-        return min(at, int(window.day.searchsorted(window.day[0] + first))), bool(gradual)
+        start = min(at, int(window.day.searchsorted(window.day[0] + first)))
+        if len(jumps) >= 4 and jumps.max() <= 0.45 * top:
+            return start, True
+        return onset(rise, window.steps(48), at + 1 - start + window.steps(24)), False

@@ -137,7 +137,8 @@ class _Day:
             first, gradual = creep.began(at, claimed)
             if sudden[at] and not (gradual and high.steps[at] >= window.steps(12)):
                 first, gradual = high.onset(at, window.steps(24)), False
-            self._open("creeping_up" if gradual else "high_use", first, at)
+            if sudden[at] or not self._went_on(first, at):
+                self._open("creeping_up" if gradual else "high_use", first, at)
         return True
 
     def _course(self, incident: Incident) -> Course:
@@ -183,6 +184,16 @@ class _Day:
             held=held,
         )
         self.tracked.append(self._named(incident))
+
+    def _went_on(self, first: int, at: int) -> bool:
+        """Resumes the incident that a slow rise carries on from, if any: use never went back to where it had been."""
+        for place, incident in reversed(list(enumerate(self.tracked))):
+            if incident.direction > 0 and incident.ended_at and incident.end - incident.start > DAY:
+                if self.window.start_of(first) - incident.ended_at <= 2 * DAY and self._returnable(incident)[at]:
+                    self._resume(place, at)
+                    return True
+                break
+        return False
 
     def _resume(self, place: int, at: int) -> None:
         incident, now = self.tracked[place], self.window.end_of(at)

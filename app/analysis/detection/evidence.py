@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.analysis.detection.habits import Habits
-from app.analysis.detection.series import delayed, trailing_mean
+from app.analysis.detection.series import delayed, onset, trailing_mean
 from app.analysis.detection.window import Window
 from app.analysis.grid import HOUR
 
@@ -37,11 +37,11 @@ RULES = {
     1: (
         Rule(0.25, 2.8, 0.25, 1.10, 0, 0.50, 1),
         Rule(1, 2.2, 0.12, 0.52, 0, 0.50, 1),
-        Rule(2, 1.7, 0.07, 0.35, 0, 0.45, 1),
-        Rule(4, 1.35, 0.04, 0.23, 0, 0.36, 1),
-        Rule(8, 1.05, 0.04, 0.15, 0, 0.28, 1),
-        Rule(12, 0.92, 0.05, 0.12, 0, 0.24, 0.85),
-        Rule(24, 0.80, 0.065, 0.083, 0, 0.17, 0.4),
+        Rule(2, 1.6, 0.06, 0.34, 0, 0.45, 1),
+        Rule(4, 1.25, 0.035, 0.22, 0, 0.36, 1),
+        Rule(8, 0.98, 0.035, 0.145, 0, 0.28, 1),
+        Rule(12, 0.86, 0.04, 0.115, 0, 0.24, 0.85),
+        Rule(24, 0.78, 0.065, 0.08, 0, 0.17, 0.4),
         Rule(48, 0.65, 0.085, 0.056, 0, 0.10, 0),
         Rule(72, 0.60, 0.10, 0.045, 0, 0.06, 0),
     ),
@@ -71,9 +71,7 @@ class Weighed:
 
     def onset(self, at: int, farthest: int) -> int:
         """Where the departure found at this interval most likely began."""
-        steps = self.steps[at]
-        back = np.nan_to_num(self.departure[: at + 1])[::-1][: max(2 * steps, farthest)]
-        return at - int(np.argmax(np.cumsum(back - 0.4 * back[:steps].mean())))
+        return onset(self.departure[: at + 1], self.steps[at], max(2 * self.steps[at], farthest))
 
 
 class Evidence:

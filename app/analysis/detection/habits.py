@@ -51,16 +51,21 @@ class Habits:
     @cached_property
     def extremes(self) -> dict[int, np.ndarray]:
         """For each interval, the most (1) and the least (-1) that was used in that hour on like days before today."""
+        window, found = self.window, {}
+        for direction, table in self._ranges.items():
+            seen = look_up(table[self.quiet.astype(int)], window)
+            found[direction] = np.where(np.isnan(seen), window.expected + 3 * direction * window.sigma, seen)
+        return found
+
+    @cached_property
+    def _ranges(self) -> dict[int, np.ndarray]:
+        """By hour, with a row for working days and one for days off."""
         before = self.window[: self.span.stop]
         slots = min(self.window.grid.slots_per_day, 24)
         table = by_day(before, np.where(self.trusted[: len(before)], before.actual, np.nan), slots)
         off = by_day(before, self.quiet[before.day_type].astype(float), slots) > 0.5
         alike = np.array([np.where(off == kind, table, np.nan) for kind in (False, True)])
-        found = {}
-        for direction, extreme in ((1, np.fmax), (-1, np.fmin)):
-            seen = look_up(extreme.reduce(alike, axis=1)[self.quiet.astype(int)], self.window)
-            found[direction] = np.where(np.isnan(seen), self.window.expected + 3 * direction * self.window.sigma, seen)
-        return found
+        return {1: np.fmax.reduce(alike, axis=1), -1: np.fmin.reduce(alike, axis=1)}
 
     def _leave_out(self, trace: Trace, settled: bool) -> None:
         during = self.window.during

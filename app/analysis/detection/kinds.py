@@ -42,7 +42,7 @@ def kind_of(incident: Incident, window: Window, habits: Habits) -> IncidentKind:
     busy = (expected > (habits.base + habits.busy) / 2) & ~day_off & ~night
     all_day = hours.sum() >= 20 and strong.mean() >= 0.7
     if all_day and night.any() and (not busy.any() or excess[busy].mean() >= 0.4 * excess[~busy].mean()):
-        return "running_closed" if day_off.all() else "raised_baseload"
+        return "running_closed" if mostly(day_off) and not busy.any() else "raised_baseload"
     if mostly(day_off) and not mostly(night):
         return "running_closed"
     if mostly(~busy) and excess[night].sum() >= 0.4 * excess.sum():

@@ -29,6 +29,12 @@ def delayed(values: np.ndarray, steps: int, fill: float = np.nan) -> np.ndarray:
     return later
 
 
+def onset(values: np.ndarray, steps: int, farthest: int) -> int:
+    """Where the values rose to about the mean of their last `steps`, at most `farthest` from their end."""
+    back = np.nan_to_num(values)[::-1][:farthest]
+    return len(values) - 1 - int(np.argmax(np.cumsum(back - 0.4 * back[:steps].mean())))
+
+
 def quantile(values: np.ndarray, level: float, otherwise: float = np.nan) -> float:
     known = values[~np.isnan(values)]
     return float(column_quantiles(known[:, None], level)[0]) if len(known) else otherwise
