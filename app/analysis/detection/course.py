@@ -75,7 +75,7 @@ class Course:
             lasting &= window.during(
                 incident.start, (incident.returned_at or incident.opened_at) + FOLLOWED_AFTER + DAY
             )
-        return np.where(lasting, self._beyond_its_pattern().clip(0), np.inf)
+        return np.where(lasting, self._beyond_its_pattern(self.held.sigma).clip(0), np.inf)
 
     def returns_at(self, first: int, at: int) -> bool:
         """Whether a departure at [first, at] is this incident again: of like size, and soon or at the same hours."""
@@ -121,7 +121,7 @@ class Course:
         brief = length <= self.window.steps(SPIKE_HOURS + 1) and not self.incident.returns
         return self.window.steps(_NORMAL_HOURS_IF_BRIEF if brief else _NORMAL_HOURS)
 
-    def _beyond_its_pattern(self) -> np.ndarray:
+    def _beyond_its_pattern(self, sigma: np.ndarray) -> np.ndarray:
         incident, window = self.incident, self.window
         day, hour = window.steps(24), window.steps(1)
         departure = self.departure()
@@ -130,7 +130,7 @@ class Course:
         earlier_days = [delayed(around, max(1, days * day - hour * (day > 2 * hour)), -np.inf) for days in range(1, 8)]
         level = delayed(trailing_mean(departure, day), window.steps(6))
         pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0.5 * incident.size)
-        beyond = departure - pattern
+        beyond = departure - pattern - sigma
         # On its first day a fault has no pattern yet. Only a load that the meter has never carried is something else.
         highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.peak)
         new_load = window.actual - highest if incident.direction > 0 else np.zeros(len(window))

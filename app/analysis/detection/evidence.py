@@ -35,15 +35,15 @@ class Rule(NamedTuple):
 
 RULES = {
     1: (
-        Rule(0.25, 2.8, 0.25, 1.10, 0, 0.50, 1),
-        Rule(1, 2.2, 0.12, 0.52, 0, 0.50, 1),
-        Rule(2, 1.6, 0.06, 0.34, 0, 0.45, 1),
-        Rule(4, 1.25, 0.035, 0.22, 0, 0.36, 1),
-        Rule(8, 0.98, 0.035, 0.145, 0, 0.28, 1),
-        Rule(12, 0.86, 0.04, 0.115, 0, 0.24, 0.85),
-        Rule(24, 0.78, 0.065, 0.08, 0, 0.17, 0.4),
-        Rule(48, 0.65, 0.085, 0.056, 0, 0.10, 0),
-        Rule(72, 0.60, 0.10, 0.045, 0, 0.06, 0),
+        Rule(0.25, 3.5, 0.25, 0.90, 0, 0.85, 1),
+        Rule(1, 3.0, 0.10, 0.33, 0, 0.85, 1),
+        Rule(2, 2.3, 0.05, 0.21, 0, 0.75, 1),
+        Rule(4, 1.6, 0.03, 0.15, 0, 0.63, 0.85),
+        Rule(8, 1.1, 0.033, 0.115, 0, 0.52, 0.6),
+        Rule(12, 0.9, 0.04, 0.10, 0, 0.45, 0.45),
+        Rule(24, 0.7, 0.058, 0.075, 0, 0.35, 0.15),
+        Rule(48, 0.55, 0.078, 0.056, 0, 0.23, 0),
+        Rule(72, 0.5, 0.092, 0.047, 0, 0.17, 0),
     ),
     -1: (
         Rule(0.25, 2.2, 0.15, 0, 0.50, 0.25, 0.7),
@@ -85,7 +85,11 @@ class Evidence:
         near, far = (direction * (window.actual - habits.extremes[side][self.part]) for side in (-direction, direction))
         # A forecast can be wrong too. Use that is lower than on any like day is not high, and the other way round.
         departure = direction * (window.actual - window.expected)
-        self.departure, self.unprecedented = np.where(near < departure, near, departure), far
+        if direction < 0:
+            near = np.fmin(near, habits.sent_home()[self.part] - window.actual)
+        self.departure = np.where(near < departure, near, departure)
+        # One wild day in the past must not excuse everything up to its height.
+        self.unprecedented = np.maximum(far, self.departure - (habits.busy - habits.base) / 2)
         # The night is forecast better than the day, so it says more about a load that is there in both.
         weight = 1 / (window.sigma + 0.01 * habits.level) if habits.level else 1.0
         self.weight = np.where(np.isnan(self.departure), np.nan, weight)
@@ -119,11 +123,14 @@ class Evidence:
 
     @cached_property
     def _habitual(self) -> np.ndarray:
-        """For each rule, a little more than the meter reached on `_HABIT_DAYS` of the days before today."""
+        """For each rule, a little more than the meter reached on `_HABIT_DAYS` of the days before today.
+
+        Less one bar, so that it binds only on a meter whose habits lie far beyond the rules.
+        """
         habits = self.habits
         _, plain, _ = Evidence(habits.window, habits, self.direction, 0)._scores(np.where(habits.counted, np.inf, 0))
         days = np.maximum.reduceat(plain[:, : self.first], np.arange(0, self.first, self.window.steps(24)), axis=1)
-        return np.maximum(1.25 * np.sort(days, axis=1)[:, [-_HABIT_DAYS]], 1e-9)
+        return np.maximum(1.3 * np.sort(days, axis=1)[:, [-_HABIT_DAYS]] - 1, 1e-9)
 
     def _bars(self) -> np.ndarray:
         habits, bars = self.habits, []
@@ -160,7 +167,7 @@ def _rules_for(interval_hours: float, rules: tuple[Rule, ...]) -> dict[int, Rule
     chosen = {}
     for steps in sorted({max(1, round(rule.hours / interval_hours)) for rule in rules}):
         rule = between(steps * interval_hours)
-        # One daily reading has no more chances to average out its error than one hourly reading.
-        few = between(min(rule.hours, steps))
+        # One daily reading has far fewer chances to average out its error than 24 hourly ones.
+        few = between(min(rule.hours, 2 * steps))
         chosen[steps] = rule._replace(sigmas=few.sigmas, precedent=max(rule.precedent, few.precedent))
     return chosen

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.analysis.detection.baseline import by_day, look_up, quiet_day_types
+from app.analysis.detection.baseline import by_day, by_day_type, look_up, quiet_day_types
 from app.analysis.detection.incident import Trace, Verdict
 from app.analysis.detection.series import quantile
 from app.analysis.detection.window import Window
@@ -56,6 +56,16 @@ class Habits:
             seen = look_up(table[self.quiet.astype(int)], window)
             found[direction] = np.where(np.isnan(seen), window.expected + 3 * direction * window.sigma, seen)
         return found
+
+    def sent_home(self) -> np.ndarray:
+        """The least of a day off in the hours that the schedule has taken out of a working day, and NaN elsewhere."""
+        window = self.window
+        if np.isnan(self.past.schedule).all():
+            return np.full(len(window), np.nan)
+        slots = min(window.grid.slots_per_day, 24)
+        usual = look_up(by_day_type(self.past, self.past.schedule, slots, self.quiet, pooled=True), window)
+        idle = look_up(self._ranges[-1][[1] * len(self.quiet)], window)
+        return np.where(usual - window.schedule >= 0.4, idle, np.nan)
 
     @cached_property
     def _ranges(self) -> dict[int, np.ndarray]:

@@ -38,6 +38,7 @@ class Window:
     sigma: np.ndarray
     """The forecast's standard deviation, which unlike the band does not depend on the level a person chose."""
     temperature: np.ndarray
+    schedule: np.ndarray
     planned: np.ndarray
 
     @classmethod
@@ -67,6 +68,7 @@ class Window:
             upper=upper,
             sigma=(p90 - p10) / _P10_TO_P90,
             temperature=history.signal("temperature", times),
+            schedule=history.signal("schedule", times),
             planned=within(times, planned),
         )
 

@@ -2,6 +2,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.analysis.detection.assessment import assess
@@ -246,3 +247,13 @@ def test_the_start_of_term_is_not_added_to_a_fault_from_the_holidays():
     building = Building(days=10, closed=range(-35, 7)).add(at(2), 8 * 24, 20)
     [incident] = building.incidents()
     assert assess(incident, building.metered()).excess <= 20 * 8 * 24
+
+
+@pytest.mark.parametrize(
+    ("announced", "load", "found"), [(True, BASE, []), (False, BASE, ["drop"]), (True, 0, ["drop"])]
+)
+def test_a_half_day_in_the_schedule_is_no_drop_unless_the_power_fails(announced, load, found):
+    building = Building(days=3).set(at(1, 12), 5, load + np.arange(5) / 10)
+    home = building.during(at(1, 12), 5) & announced
+    building.signals = {"schedule": pd.Series(building.in_use & ~home, building.times, dtype=float)}
+    assert kinds(building.incidents()) == found
