@@ -61,6 +61,13 @@ const stripe = ([x0, x1], fillcolor, line = NO_LINE) => ({ type: "rect", yref: "
 const nowLine = (now) => ({ type: "line", yref: "paper", x0: now, x1: now, y0: 0, y1: 1, line: { width: 1, color: colour("edge") } });
 const above = (x, text, color) => ({ x, text, yref: "paper", y: 1, yanchor: "bottom", showarrow: false, font: { size: 11, color } });
 
+/** The axis is for the readings and the forecast. A band that flares in a few places may run off it. */
+function levelRange(lines, upper) {
+  const values = lines.flat().filter((value) => value != null);
+  const [least, room] = [Math.min(0, ...values), 1.4 * Math.max(0, ...values)];
+  return room && upper.some((value) => value > room) ? { range: [1.4 * least, room] } : {};
+}
+
 const DRAW = {
   timeline(data, card) {
     const { time, unit, occupancy, operations } = data;
@@ -82,7 +89,9 @@ const DRAW = {
     }
     const [start, stop] = data.span;
     const showsNow = start < data.now && data.now < stop;
-    const named = card.clientWidth > 600 && data.incidents.length <= 3 ? data.incidents : [];
+    const [left, right] = data.span.map(asNumber);
+    const width = ([from, to]) => (card.clientWidth * (Math.min(asNumber(to), right) - Math.max(asNumber(from), left))) / (right - left);
+    const named = data.incidents.filter(({ span }) => width(span) > 150);
     const shown = { coarse: data.coarse, incidents: data.incidents.length, closed: data.closed?.length, occupancy, operations: operations?.time.length };
     for (const key of card.querySelectorAll("[data-key]")) key.hidden = !shown[key.dataset.key];
     card.querySelector("[data-download]").search = new URLSearchParams({ from: start, to: stop });
@@ -92,7 +101,7 @@ const DRAW = {
       caption: `${asDay(start)} to ${asDay(asWall(asNumber(stop) - 1))}. ${data.mean.some((value) => value != null) ? points : "There are no readings in this period."}`,
       layout: layout(data.scale, {
         xaxis: { range: [start, stop], anchor: occupancy ? "y2" : "y" },
-        yaxis: { domain: [occupancy ? 0.15 : 0, 1] },
+        yaxis: { domain: [occupancy ? 0.15 : 0, 1], ...levelRange([data.min, data.max, data.expected], data.upper) },
         yaxis2: { domain: [0, 0.1], visible: false, fixedrange: true, rangemode: "tozero" },
         hoversubplots: "axis",
         shapes: [
@@ -101,7 +110,7 @@ const DRAW = {
           ...(showsNow ? [nowLine(data.now)] : []),
         ],
         annotations: [
-          ...named.map(({ name, span }) => ({ ...above(span[0] > start ? span[0] : start, name, colour("bad")), xanchor: "left", yanchor: "top" })),
+          ...named.map(({ name, span }) => ({ ...above(span[0] > start ? span[0] : start, name, colour("bad")), xanchor: "left", yanchor: "top", bgcolor: colour("card") })),
           ...(showsNow ? [above(data.now, "Now")] : []),
         ],
       }),
