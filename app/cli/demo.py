@@ -24,4 +24,4 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000, workers: WorkerCount = Non
         f"Other commands reach it with METERWATCH_DATA_DIR={settings.data_dir}; delete that folder to start afresh.",
         err=True,
     )
-    serve(settings, host, port, workers)
+    serve(settings, host, port, workers, fresh_link=True)

@@ -1,5 +1,6 @@
 """How an export would be stored, worked out before any meter is made for it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any, get_args
@@ -28,9 +29,14 @@ from app.web.forms import Fields, id_from
 MOST_COLUMNS = 500
 MOST_SKETCHES = 12
 MOST_OFFERS = 10_000
-NEW_METER, LEFT_OUT, EXISTING = "meter", "nothing", "id:"
+NEW_METER, LEFT_OUT, UNDECIDED, EXISTING = "meter", "nothing", "undecided", "id:"
 # Columns that only say `value` or `kWh` make a poor name for a meter.
-_NAMELESS = {"", "value", "values", "usage", "reading", "readings", "consumption", "kw", "kwh"}
+_SAY_NOTHING = {
+    "value", "values", "usage", "reading", "readings", "consumption", "quantity", "count", "energy", "power", "demand",
+    "average", "total", "net", "import", "kw", "kwh",
+}  # fmt: skip
+_TEMPERATURE = {"temperature", "temp", "oat"}
+_OUTSIDE = {"outside", "outdoor", "external", "ambient", "weather", "oa", "oat"}
 
 
 @dataclass
@@ -39,7 +45,7 @@ class Column:
 
     channel: Channel
     use: str
-    """`NEW_METER`, `LEFT_OUT`, the role of a new signal, or `EXISTING` and an id."""
+    """`NEW_METER`, `LEFT_OUT`, `UNDECIDED`, the role of a new signal, or `EXISTING` and an id."""
     choices: dict[str, str]
     """What the form shows: the person's word, or else the file's."""
     definition: MeterDefinition | SignalDefinition | None = None
@@ -48,6 +54,12 @@ class Column:
     chart: Sketch | None = None
     question: str | None = None
     """What must be settled before it can be stored."""
+
+    @property
+    def stamp_is_unsaid(self) -> bool:
+        """A wrong assumption here shifts every reading, and nothing in the values would show it."""
+        is_new = isinstance(self.definition, MeterDefinition) and self.definition.kind != "counter"
+        return is_new and not (self.channel.stamp or self.channel.on_change)
 
 
 @dataclass
@@ -68,6 +80,10 @@ class Preview:
     @property
     def is_settled(self) -> bool:
         return bool(self.used) and not any(column.question for column in self.used)
+
+    @property
+    def assumes_stamp(self) -> bool:
+        return not self.delivery.options.stamp and any(column.stamp_is_unsaid for column in self.used)
 
     def offered(self, column: Column) -> list[Owner]:
         """What it may be added to. Of a large site, only the one that it matches."""
@@ -98,10 +114,14 @@ class Preview:
         alike = [owner for owner in self.owners if names & {plain(owner.id), plain(owner.name or "")}]
         if len(alike) == 1:
             return EXISTING + alike[0].id
-        if role := next((role for role in get_args(Role) if role in plain(channel.name).split()), None):
+        words = set(without_unit(channel.name).split())
+        if words & _TEMPERATURE or (channel.unit and find_temperature_unit(channel.unit)):
+            return "temperature" if words & _OUTSIDE or words <= _TEMPERATURE else "sensor"
+        if role := next((role for role in get_args(Role) if role in words), None):
             return role
-        if channel.unit and find_temperature_unit(channel.unit):
-            return "sensor"
+        # Next month's export and another building's look alike, and one must not double a meter or overwrite one.
+        if could_be_meter and _is_nameless(channel) and any(isinstance(owner, Meter) for owner in self.owners):
+            return UNDECIDED
         return NEW_METER if could_be_meter else LEFT_OUT
 
     def _fit(self, column: Column) -> None:
@@ -120,6 +140,8 @@ class Preview:
 
     def _owner(self, column: Column) -> Owner:
         """A meter or signal that is yet to be made stands in for itself, without a key."""
+        if column.use == UNDECIDED:
+            raise Invalid("the file does not say which meter this is; choose one below, or a new one")
         if column.use.startswith(EXISTING):
             if owner := next((each for each in self.owners if EXISTING + each.id == column.use), None):
                 return owner
@@ -137,20 +159,26 @@ class Preview:
         if not choices["kind"] and choices["unit"]:
             choices["kind"] = guess(replace(column.channel, unit=choices["unit"])).kind or ""
         if missing := [name for name in ("unit", "kind", "interval") if not choices[name]]:
-            raise Invalid(f"the file does not give the {missing[0]} of this series, so please do")
+            raise Invalid(f"the file does not give the {missing[0]} of this series; fill it in below")
         described = {name: choices[name] for name in ("unit", "kind", "interval")}
+        # What was said of its first file holds for those that follow.
+        described["stamp"] = self.delivery.options.stamp or "start"
         column.definition = validated(MeterDefinition, named | described)
         return Meter(**dict(column.definition), **unsaved)
 
 
+def _is_nameless(channel: Channel) -> bool:
+    return set(without_unit(channel.name).split()) <= _SAY_NOTHING
+
+
 def _suggestions(channel: Channel, meters: int) -> dict[str, str]:
-    guessed, name = guess(channel), without_unit(channel.name)
-    if name in _NAMELESS and meters == 1:
-        name = "main meter"
-    as_written = channel.name[: len(name)]
+    guessed = guess(channel)
+    name = re.sub(r"\s*[(\[][^()\[\]]*[)\]]$", "", channel.name)
+    name = name if plain(name) == without_unit(channel.name) else without_unit(channel.name)
+    if _is_nameless(channel) and meters == 1:
+        name = "Main meter"
     return {
-        "name": (as_written if as_written.lower() == name and not as_written.islower() else name.capitalize())[:200]
-        or channel.name[:200],
+        "name": (name[:1].upper() + name[1:] or channel.name)[:200],
         "kind": guessed.kind or "",
         "unit": guessed.unit or channel.unit or "",
         "interval": iso_duration(guessed.interval) if guessed.interval else "",

@@ -20,7 +20,7 @@ def unit_name(unit: str) -> str:
 
 def scale(meter: Meter) -> str:
     """What a chart's axis is in. An amount means nothing without its interval."""
-    per = "" if meter.kind == "power" else f" per {duration(meter.interval).removeprefix('1 ')}"
+    per = "" if meter.kind == "power" else f" per {period(meter.interval)}"
     return unit_name(meter.unit) + per
 
 
@@ -32,7 +32,7 @@ def amount(value: float | None, unit: str | None = None) -> str:
 
 
 def price(cost: float | None, currency: str | None) -> str:
-    return UNKNOWN if cost is None else f"{money(cost)}\N{NO-BREAK SPACE}{currency}"
+    return UNKNOWN if cost is None else f"{money(cost) if cost else 0}\N{NO-BREAK SPACE}{currency}"
 
 
 def percent(share: float | None, digits: int = 0) -> str:
@@ -69,6 +69,11 @@ def duration(span: timedelta) -> str:
     return counted(seconds // size, name)
 
 
+def period(span: timedelta) -> str:
+    """For after "every" and "per"."""
+    return duration(span).removeprefix("1 ")
+
+
 def ago(time: datetime, now: datetime) -> str:
     seconds = (now - time).total_seconds()
     for name, size in _SPANS[:3]:
@@ -88,5 +93,5 @@ def finding(incident: StoredIncident) -> str:
 
 
 NUMBERS = (unit_name, scale, amount, money, price, percent, chance, counted)
-TIMES = (day, clock, moment, duration, ago)
+TIMES = (day, clock, moment, duration, period, ago)
 FILTERS: dict[str, Any] = {each.__name__: each for each in (*NUMBERS, *TIMES, sentence, finding)}

@@ -1,10 +1,13 @@
 """What pages say in each state, and what their forms do."""
 
 import re
+from functools import partial
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import text
 
+from app.errors import Conflict
 from app.health.checks import Health
 from tests.rig import SCHOOL, ZONE, meter_entry, school_load
 from tests.web.visiting import signed_in
@@ -211,6 +214,24 @@ class TestUpload:
         assert "Only an administrator can add" in self.send(operator, store="yes").text
         assert self.send(operator, store="yes", **fields).status_code == 303
         assert len(rig.items("/meters/gym/readings")) == 72 and rig.items("/meters/pool/readings") == []
+
+    def test_a_nameless_series_is_the_first_meter_but_later_has_to_be_placed(self, rig):
+        rig.configure(SCHOOL)
+        client, export = (
+            signed_in(rig),
+            {"file": ("a.csv", "time,kWh\n2025-02-02T08:00Z,1\n2025-02-02T09:00Z,2\n2025-02-02T10:00Z,1")},
+        )
+        send = partial(client.post, "/setup/sites/school/imports", files=export)
+        assert "It is taken as the start" in words(send())
+        assert send(data={"store": "yes", "stamp": "end"}).status_code == 303
+        assert rig.items("/meters/main-meter/readings")[0]["time"] == "2025-02-02T07:00:00Z"
+        assert "does not say which meter" in words(send(data={"store": "yes"})) and len(rig.items("/imports")) == 1
+
+    def test_an_import_that_is_refused_after_all_leaves_no_empty_meters(self, rig, monkeypatch):
+        rig.configure(SCHOOL)
+        monkeypatch.setattr("app.web.pages.exports.run_import", Mock(side_effect=Conflict("it was changed")))
+        assert self.send(signed_in(rig), store="yes").status_code == 409
+        assert rig.items("/meters") == rig.items("/signals") == []
 
     def test_nothing_is_stored_while_a_question_is_open(self, rig):
         rig.configure(SCHOOL)

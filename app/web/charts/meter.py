@@ -43,7 +43,7 @@ def timeline(db: Connection, meter: Meter, start: datetime, stop: datetime, now:
     chart = columns(_with_gaps(frame, step), meter.grid) | {
         "unit": wording.unit_name(meter.unit),
         "scale": wording.scale(meter),
-        "step": wording.duration(step),
+        "step": wording.period(step),
         "coarse": step > meter.interval,
         "span": wall_span(start, stop, zone),
         "now": wall_span(now, now, zone)[0],

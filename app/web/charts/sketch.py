@@ -90,7 +90,7 @@ def _levels(least: float, greatest: float) -> tuple[float, float, list[float]]:
     low, high = min(least, 0), max(greatest, 0)
     high += 0.04 * (high - low) or 1
     size = 10.0 ** math.floor(math.log10((high - low) / 4))
-    step = next(size * times for times in (1, 2, 5, 10) if (high - low) / (size * times) <= 4.5)
+    step = next(size * times for times in (1, 2, 5, 10) if (high - low) / (size * times) < 5)
     return low, high, [step * number for number in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 

@@ -9,11 +9,11 @@ from typing import Annotated, Any
 
 import anyio
 from fastapi import APIRouter, Depends, Path, Request, Response
-from sqlalchemy import select
+from sqlalchemy import delete, select
 
 from app.access.guards import Operator, Viewer
 from app.access.roles import Caller
-from app.errors import Forbidden, Invalid
+from app.errors import Forbidden, Invalid, UserError
 from app.fields import Id, Name, Strict, validated
 from app.groups.tables import groups
 from app.health.checks import check_health
@@ -88,6 +88,7 @@ def _preview_or_store(service: Service, caller: Caller, browser: Browser, id: st
     preview.work_out(form)
     if not (form.text("store") and preview.is_settled):
         deciding = _deciding([column.question or "" for column in preview.columns], said)
+        deciding += ["stamp"] if preview.assumes_stamp and "stamp" not in deciding else []
         return browser.show("setup/preview.html", preview=preview, question=None, deciding=deciding, **shown)
     upload.file.seek(0)
     return browser.go(f"/setup/imports/{_store(service, caller, preview)}")
@@ -112,7 +113,14 @@ def _store(service: Service, caller: Caller, preview: Preview) -> int | None:
     columns = {column.channel.name: column.owner.id for column in preview.used if column.owner}
     delivery = replace(preview.delivery, to=Destination(site=preview.site.id, columns=columns))
     others = {owner.id for owner in preview.owners} - set(columns.values())
-    return run_import(service, delivery, caller.name, leave_out=others).id
+    try:
+        return run_import(service, delivery, caller.name, leave_out=others).id
+    except UserError:
+        # Nothing was stored, and the next try would otherwise make each of them a second time.
+        with service.engine.begin() as db:
+            for table in (meters, signals):
+                db.execute(delete(table).where(table.c.id.in_([definition.id for definition in new])))
+        raise
 
 
 @router.get("/imports/{id}")

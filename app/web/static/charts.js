@@ -95,7 +95,7 @@ const DRAW = {
     const shown = { coarse: data.coarse, incidents: data.incidents.length, closed: data.closed?.length, occupancy, operations: operations?.time.length };
     for (const key of card.querySelectorAll("[data-key]")) key.hidden = !shown[key.dataset.key];
     card.querySelector("[data-download]").search = new URLSearchParams({ from: start, to: stop });
-    const points = data.coarse ? `Each point is the mean of ${data.step}, with its lowest and highest reading.` : `A reading every ${data.step}.`;
+    const points = data.coarse ? `A point every ${data.step}: the mean, with the lowest and highest reading.` : `A reading every ${data.step}.`;
     return {
       traces,
       caption: `${asDay(start)} to ${asDay(asWall(asNumber(stop) - 1))}. ${data.mean.some((value) => value != null) ? points : "There are no readings in this period."}`,
