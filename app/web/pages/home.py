@@ -17,6 +17,7 @@ from app.meters.tables import meter_states, meters
 from app.sites.catalog import get_site, list_sites
 from app.web.charts.incident import incident_sketch
 from app.web.forms import IdFilter
+from app.web.pages.incidents import culprit
 from app.web.rendering import TheBrowser
 
 router = APIRouter()
@@ -68,12 +69,13 @@ def home(
         found = list_incidents(db, now, after, CARDS + 1, status="open", site=site)
         shown = found[:CARDS]
         awake = [incident for incident in shown if not incident.snoozed_until]
-        its = meters_by_id(db, {id for incident in awake for id in (incident.meter, incident.submeter) if id})
+        its = meters_by_id(db, {incident.meter for incident in awake if incident.meter})
         content: dict[str, Any] = {
             "sites": {each.id: each for each in list_sites(db)},
             "site": chosen,
             "cards": [(each, each.meter and incident_sketch(db, each, its[each.meter], now, 240)) for each in awake],
             "meters": its,
+            "culprits": {incident.id: culprit(db, incident) for incident in awake},
             "snoozed": [incident for incident in shown if incident.snoozed_until],
             "open_count": sum(count_open(db, site).values()),
             "costs": weekly_costs(awake),
