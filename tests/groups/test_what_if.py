@@ -69,7 +69,7 @@ def test_weather_and_closed_days_go_through_the_forests_and_store_no_forecast(ca
         ({"scale": {"pump": 2}}, "neither a meter nor a group"),
         ({"scale": {"rest": 2}}, "subtracts meters"),
         ({"closed": ["2025-03-01"]}, "2025-02-05 to 2025-02-07"),
-        ({"add_load": [{"start": "08:00Z", "value": 1}]}, "site's clock"),
+        ({"add_load": [{"start": "08:00Z", "value": 1}]}, "takes no offset"),
     ],
 )
 def test_a_wrong_question_is_refused_at_once(campus, question, words):

@@ -5,7 +5,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from app.errors import Invalid
-from app.fields import Id, Strict, Value
+from app.fields import Id, Strict, Value, WallClock
 from app.groups.schemas import USUAL_POE, DayBands, PeakOutlook, Percent, Units
 from app.groups.subjects import SubjectKind
 
@@ -15,16 +15,16 @@ Days = Annotated[tuple[date, ...], Field(max_length=7)]
 class AddedLoad(Strict):
     """Local hours. An `end` at or before `start` reaches past midnight."""
 
-    start: time = time(0)
-    end: time = time(0)
+    start: WallClock = Field(default_factory=time, description="By default midnight")
+    end: WallClock = Field(default_factory=time, description="By default midnight")
     value: Value = Field(description="A rate, in kW for electricity and heat. Negative for load that is shed")
     days: Days = Field((), description="The days on which it begins; by default all")
 
     @field_validator("start", "end")
     @classmethod
-    def _on_the_wall_clock(cls, clock: time) -> time:
-        if clock.tzinfo or clock.second or clock.microsecond:
-            raise Invalid("give hours and minutes on the site's clock, like 08:30")
+    def _in_whole_minutes(cls, clock: time) -> time:
+        if clock.second or clock.microsecond:
+            raise Invalid("give hours and minutes only, like 08:30")
         return clock
 
 
