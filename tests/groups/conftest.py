@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.rig import SCHOOL, Rig, meter_entry, school_load
+from tests.rig import SCHOOL, Rig, at, meter_entry, school_load
 
 CAMPUS = f"""{SCHOOL}
 tariff = {{ price = 0.2, demand_charge = 15, billing_day = 20 }}
@@ -27,6 +27,7 @@ def campus(new_database, tmp_path_factory):
     rig = Rig(new_database(), tmp_path_factory.mktemp("campus"))
     rig.configure(CAMPUS)
     rest, annex = (school_load("2025-01-12", "2025-02-05 12:00", seed=seed) for seed in (1, 2))
+    rest[at("2025-02-05 03:00")] += 30
     hours = school_load("2025-01-12", "2025-02-09").index
     by_day = np.append(np.random.default_rng(0).uniform(8, 24, 24), [15] * 4)
     temperature = pd.Series(np.repeat(by_day, 24), hours)

@@ -81,7 +81,8 @@ def test_main_less_its_submeter_reads_and_is_forecast_as_a_meter_is(campus):
     readings = campus.frame("/groups/rest/readings", **{"from": "2025-01-27"})
     assert readings.value.to_numpy() == pytest.approx(campus.loads["rest"][readings.index].to_numpy())
     assert (readings.flagged == ((readings.value < readings.lower) | (readings.value > readings.upper))).all()
-    assert 0 < readings.flagged.mean() < 0.25
+    assert readings.flagged[at("2025-02-05 03:00")]
+    assert readings.flagged.mean() < 0.25
     forecast = campus.frame("/groups/rest/forecast")
     assert forecast.index[0] == campus.now
     assert list(forecast) == list(campus.frame("/meters/main/forecast"))
