@@ -109,7 +109,11 @@ def coming_week(incident: Incident, meter: Metered, so_far: pd.Series) -> pd.Ser
     same_days = rates.groupby(off_seen * 24 + slot_seen).mean().reindex(off * 24 + slot).to_numpy()
     any_days = rates.groupby(slot_seen).mean().reindex(slot).to_numpy()
     typical = np.full(len(times), rates.mean() if len(rates) else 0.0)
+    unbroken = incident.end - incident.start >= DAY and (rates >= 0.3 * rates.mean()).mean() >= 0.9
     match incident.kind:
+        case _ if unbroken and incident.is_open:
+            # A leak that began in the holidays will not stop for the term.
+            unseen = typical
         case "running_closed":
             unseen = np.where(off, np.where(np.isnan(any_days), typical * incident.is_open, any_days), 0.0)
         case "left_on":

@@ -129,3 +129,8 @@ def test_figures_read_plainly():
 def test_a_building_that_stayed_shut_ranks_below_one_that_lost_its_load(hour, explanation):
     result = assessed(Building(days=4).add(at(1, hour), 17 - hour, BASE - BUSY))
     assert (result.explanation, result.priority) == (explanation, "low" if explanation else "medium")
+
+
+def test_a_leak_in_the_holidays_is_priced_for_every_hour_of_a_week():
+    result = assessed(Building(days=5, closed=range(5)).add(at(1), 4 * 24, 30))
+    assert result.weekly_excess == pytest.approx(30 * 168, rel=0.03)
