@@ -186,14 +186,9 @@ class Features:
         self.context["temperature/change"] = day_mean(change)
 
     def _schedule(self) -> None:
-        if (schedule := self._days.signals.get("schedule")) is None:
+        if "schedule" not in self._days.signals:
             return
-        past, usual = self._past, self._usual
-        planned = past.mean(schedule, past.fading(self._profiles.half_life, past.same_kind))
-        span = np.nanmax(schedule) - np.nanmin(schedule) or 1
-        change = filled(schedule[self._targets] - planned) / span
-        # A schedule left on through a closed day is the waste that we look for, not a reason to expect use.
-        change = np.where(self._days.calendar.closed[self._targets, None] > 0.5, change.clip(max=0), change)
+        usual, change = self._usual, self._record.rescheduled(self._past)
         lowest, highest = usual.min(axis=1, keepdims=True), filled(self._work, usual).max(axis=1, keepdims=True)
         self._add("schedule/change", 0.85, change * np.where(change < 0, usual - lowest, highest - usual))
         self.context["schedule/departure"] = change

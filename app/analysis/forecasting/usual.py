@@ -45,10 +45,11 @@ class Record:
         self._calm = filled(pd.Series(sizes[:, 0]).rolling(70, 1).median().ffill().to_numpy()) + 0.002 * days.size
         rows = self.profiles.past.latest(STEP_DAYS)
         following = self.step(stack(self.error, rows), rows) == 1
-        self.miss = np.where(days.settled & ~following, np.abs(self.error), np.nan)
-        """The errors that say how wide a band should be. Those of a step that is being followed do not."""
-        self.levelled = self.load - self.profiles.own_weekday
-        """Without what sets each weekday apart, so that any two days of a kind can be compared."""
+        rescheduled = np.abs(self.rescheduled(self.profiles.past)) > 0.5
+        self.miss = np.where(days.settled & ~following & ~rescheduled, np.abs(self.error), np.nan)
+        """The errors that say how wide a band should be. Those of a step or of a half day do not."""
+        self.levelled = np.where(rescheduled, np.nan, self.load - self.profiles.own_weekday)
+        """Without what sets a weekday or a half day apart, so that any two days of a kind can be compared."""
 
     def scale(self, past: Past) -> np.ndarray:
         """The error to be expected at each time of such a day; never zero."""
@@ -61,6 +62,15 @@ class Record:
         days = smooth(departures[:, :STEP_DAYS], STEP_HOURS)
         agreed = np.maximum(days.min(axis=1), -days.max(axis=1))
         return ((agreed / self._calm[rows[:, :1]] - STEP_FROM) / STEP_OVER).clip(0, 1)
+
+    def rescheduled(self, past: Past) -> np.ndarray:
+        """From -1, off when it is usually on, to 1."""
+        if (schedule := self.days.signals.get("schedule")) is None:
+            return np.zeros((len(past.targets), 1))
+        planned = past.mean(schedule, past.fading(self.profiles.half_life, past.same_kind))
+        change = filled(schedule[past.targets] - planned) / (np.nanmax(schedule) - np.nanmin(schedule) or 1)
+        # A schedule left on through a closed day is the waste that we look for, not a reason to expect use.
+        return np.where(self.days.calendar.closed[past.targets, None] > 0.5, change.clip(max=0), change)
 
     def of_kind(self, past: Past, off: bool, half_life: float) -> np.ndarray:
         """The profile of working days, or of days off, whichever kind the targets are."""

@@ -26,6 +26,7 @@ SPREAD_PRIORS = {
     "closed days/share": (0.5, 0.15),
     "closed days/off": (0.5, 0.0),
     "temperature/effect": (0.5, 0.2),
+    "schedule/change": (2.0, 0.5),
     "linear": (0.5, 0.08),
 }
 """The error's size is modelled as a product of (offset + |input|) ** power. These are offsets and prior powers."""
