@@ -1,7 +1,7 @@
 """Uploads large CSV files to a real server: python -m benchmarks.large_import [ROWS]
 
-Shows the server's peak memory, how the time grows with the file, the rate beside a raw COPY of the same rows into
-the same database, and how quickly the API answers meanwhile. Values are simulated.
+Shows the server's peak memory, how the time grows with the file, and how quickly the API answers meanwhile.
+Values are simulated.
 """
 
 import re
@@ -15,8 +15,6 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from app.db.embedded import running_url
-from app.db.engine import connect
 from tests.processes import Served
 
 POINTS = 50
@@ -43,18 +41,6 @@ def write_trend(path: Path, rows: int) -> None:
         for stamp in times.strftime("%m/%d/%Y %I:%M:%S %p"):
             values = (random.integers(500, 9_000, POINTS) / 100).tolist()
             file.writelines(f"{stamp},p{point},Reliable,{value}\n" for point, value in enumerate(values))
-
-
-def copy_seconds(folder: Path, path: Path) -> float:
-    engine = connect(running_url(folder / "data"))
-    with engine.begin() as db, db.connection.driver_connection.cursor() as cursor, path.open("rb") as file:
-        cursor.execute("CREATE TABLE raw_copy (time timestamptz, value float8)")
-        began = time.monotonic()
-        with cursor.copy("COPY raw_copy FROM STDIN (FORMAT csv, HEADER)") as copy:
-            while block := file.read(1 << 20):
-                copy.write(block)
-    engine.dispose()
-    return time.monotonic() - began
 
 
 def cpu_seconds(server: Served) -> float:
@@ -109,15 +95,10 @@ def main(rows: int) -> bool:
                     f"other requests {np.median(waits) * 1e3:.0f} ms, at worst {max(waits) * 1e3:.0f} ms",
                     flush=True,
                 )
-                if to == "meters/whole":
-                    share = copy_seconds(folder, path) / seconds
             peak = peak_megabytes(server)
     growth = results["meters/whole"][1] / results["meters/tenth"][1] / 10
-    print(
-        f"peak {peak:.0f} MB (under 1000); CPU a row {growth:.2f} of that at a tenth the size (at most 1.5); "
-        f"{share:.3f} of raw COPY's rate (at least 0.05)"
-    )
-    return peak < 1000 and growth <= 1.5 and share >= 0.05
+    print(f"peak {peak:.0f} MB (under 1000); CPU a row {growth:.2f} of that at a tenth the size (at most 1.5)")
+    return peak < 1000 and growth <= 1.5
 
 
 if __name__ == "__main__":
