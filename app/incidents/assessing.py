@@ -1,6 +1,6 @@
 """Puts words, figures and a rank on an incident, from the stored data around it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -33,9 +33,14 @@ _NONE, _NO_RECORD = pd.Series(dtype=float), pd.DataFrame()
 _FIGURES = ("excess", "cautious_excess", "weekly_excess", "cost", "cautious_cost", "weekly_cost", "currency")
 
 
-def appraise(db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident] = ()) -> dict[str, Any]:
-    """The columns of `incidents` that hold its assessment. `beside` are the meter's that may not be stored yet."""
-    assessed = assessment(db, meter, incident, beside)
+def appraise(
+    db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident] = (), replaced: Collection[int] = ()
+) -> dict[str, Any]:
+    """The columns of `incidents` that hold its assessment.
+
+    While the meter is being judged, its incidents `beside` are about to take the place of the rows `replaced`.
+    """
+    assessed = _assessment(db, meter, incident, beside, replaced)
     return {
         **sentences(assessed.sentence, incident, meter.grid),
         **{name: getattr(assessed, name) for name in _FIGURES},
@@ -52,10 +57,12 @@ def sentences(dated: str, incident: Incident, grid: Grid) -> dict[str, str]:
     return {"sentence": dated, "recent_sentence": recent}
 
 
-def assessment(db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident] = ()) -> Assessment:
+def _assessment(
+    db: Connection, meter: Meter, incident: Incident, beside: Sequence[Incident], replaced: Collection[int]
+) -> Assessment:
     if not incident.held:
         return assess(incident, Metered(meter.label, meter.kind, meter.unit, History(meter.grid, _NONE), _NO_RECORD))
-    stored = {each.opened_at: each for each in _during(db, [meter.key], incident).get(meter.key, [])}
+    stored = {each.opened_at: each for each in _during(db, [meter.key], incident, replaced).get(meter.key, [])}
     others = list((stored | {each.opened_at: each for each in beside}).values())
     metered = load_metered(db, meter, incident.start - BEFORE, incident.end, others)
     pricing = pricing_for(meter.tariff, get_site(db, meter.site).tariff, metered.amount_unit)
@@ -66,11 +73,14 @@ def assessment(db: Connection, meter: Meter, incident: Incident, beside: Sequenc
     return assess(incident, metered, pricing=pricing, submeters=submeters, foreseen=foreseen)
 
 
-def _during(db: Connection, keys: Sequence[int], incident: Incident) -> dict[int, list[Incident]]:
+def _during(
+    db: Connection, keys: Sequence[int], incident: Incident, replaced: Collection[int] = ()
+) -> dict[int, list[Incident]]:
     chosen = select(incidents).where(incidents.c.meter.in_(keys), ~incidents.c.withdrawn, incidents.c.kind != "silent")
     found: dict[int, list[Incident]] = {}
     for row in db.execute(chosen.where(incidents.c.start < incident.end, incidents.c.end > incident.start)):
-        found.setdefault(row.meter, []).append(as_incident(row))
+        if row.id not in replaced:
+            found.setdefault(row.meter, []).append(as_incident(row))
     return found
 
 

@@ -102,7 +102,8 @@ class Ledger:
         same = row and all(getattr(row, name) == value for name, value in columns.items() if name != "size")
         if same and incident.end <= self.findings.changed_since and not self._is_edited(incident):
             return None
-        columns |= appraise(self.db, self.meter, shown, all_found) | {"sites": [self.meter.site]}
+        replaced = {each.id for each in self.before}
+        columns |= appraise(self.db, self.meter, shown, all_found, replaced) | {"sites": [self.meter.site]}
         if row is None:
             columns |= {"meter": self.meter.key, "alerted_priority": self._told_as_another(incident)}
             id = self.db.execute(insert(incidents).returning(incidents.c.id), columns).scalar_one()

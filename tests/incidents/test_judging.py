@@ -221,3 +221,13 @@ def test_a_stuck_meter_has_no_excess_and_is_shown_beside_its_forecast(school):
     (incident,) = school.incidents()
     assert (incident["kind"], incident["excess"]) == ("stuck", None) and "stuck at 57.25 kW" in incident["sentence"]
     assert school.frame(f"/incidents/{incident['id']}/readings")[START:].notna().all().all()
+
+
+def test_a_correction_that_moves_an_incidents_start_keeps_its_whole_excess(school):
+    first = school.pool_left_on()
+    school.add("pool", "2025-02-05 13:00", 4, 30)
+    school.resend("pool", at("2025-02-05 13:00"), at("2025-02-05 17:00"))
+    school.judge()
+    (incident,) = school.incidents()
+    assert incident["id"] == first["id"] and incident["start"] < first["start"]
+    assert incident["excess"] == pytest.approx(10 * 30, rel=0.05)
