@@ -110,7 +110,7 @@ const DRAW = {
           ...(showsNow ? [nowLine(data.now)] : []),
         ],
         annotations: [
-          ...named.map(({ name, span }) => ({ ...above(span[0] > start ? span[0] : start, name, colour("bad")), xanchor: "left", yanchor: "top", bgcolor: colour("card") })),
+          ...named.map(({ name, span }) => ({ ...above(span[0] > start ? span[0] : start, name, colour("bad")), xanchor: "left", yanchor: "top", yshift: -2, bgcolor: colour("card") })),
           ...(showsNow ? [above(data.now, "Now")] : []),
         ],
       }),

@@ -16,7 +16,7 @@ function swap(id, page) {
   document.title = id === "preview" ? document.title : page.title;
   const again = active?.id ? document.getElementById(active.id) : active?.name && document.getElementsByName(active.name)[0];
   if (!again) return;
-  if (active.matches("input[type=text]")) again.value = active.value;
+  if (id !== "main" && active.matches("input[type=text]")) again.value = active.value;
   again.focus({ preventScroll: true });
 }
 
