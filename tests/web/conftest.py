@@ -1,11 +1,10 @@
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.incidents.school import CONFIG, METERS, START, School, normal_use
-from tests.rig import Rig
+from tests.incidents.school import CONFIG, METERS, START, School
 from tests.web.visiting import DESKTOP, Visitor, serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -18,21 +17,18 @@ WITH_GROUP = (
 @pytest.fixture(scope="session")
 def school_with_group(new_database, tmp_path_factory):
     """The name of a database to copy, so that the school is trained only once."""
-    rig = Rig(new_database(name="school_with_group"), tmp_path_factory.mktemp("school"))
-    rig.now = START
-    rig.configure(WITH_GROUP)
-    for meter in METERS:
-        rig.push(meter, normal_use()[meter][lambda values: values.index < START])
-    rig.work()
-    rig.close()
+    with closing(School(new_database(name="school_with_group"), tmp_path_factory.mktemp("school"))) as school:
+        school.configure(WITH_GROUP)
+        for meter in METERS:
+            school.resend(meter, school.use.index[0], START)
+        school.work()
     return "school_with_group"
 
 
 @pytest.fixture
 def school(new_database, school_with_group, tmp_path):
-    school = School(new_database(school_with_group), tmp_path)
-    yield school
-    school.close()
+    with closing(School(new_database(school_with_group), tmp_path)) as school:
+        yield school
 
 
 # Not for the whole session: while Playwright runs, so does an event loop that other tests cannot share.

@@ -54,7 +54,7 @@ def two_years(rig):
 
 def test_the_timeline_keeps_peaks_and_levels_at_any_zoom(two_years):
     client, load = two_years
-    whole = client.get("/meters/main/timeline?days=0").json()
+    whole = client.get("/meters/main/timeline?period=all").json()
     assert whole["coarse"] and len(whole["time"]) < 1_500 and max(filter(None, whole["max"])) == 900
     assert np.mean([value for value in whole["mean"] if value]) == pytest.approx(load.mean(), rel=0.01)
 
@@ -69,7 +69,7 @@ def test_the_timeline_keeps_peaks_and_levels_at_any_zoom(two_years):
 
 def test_the_heat_map_and_the_download_are_on_the_sites_clock(two_years, monkeypatch):
     client, load = two_years
-    heat = client.get("/meters/main/heat-map?days=7").json()
+    heat = client.get("/meters/main/heat-map?period=7").json()
     tuesday = [hour[heat["days"].index("2025-02-04")] for hour in heat["values"]]
     assert [hour for hour, value in enumerate(tuesday) if value > 40] == list(range(7, 16))
 

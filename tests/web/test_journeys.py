@@ -55,7 +55,7 @@ def test_from_an_upload_to_the_first_forecast(rig, visit):
     assert dict(zip(expected["x"], expected["y"], strict=True))["2025-02-06T10:00"] == pytest.approx(60, abs=4)
     assert rig.frame("/meters/gym/readings").value.tolist() == load.tolist()
     visitor.inspect(BOTH)
-    with page.expect_response("**/timeline?days=1"):
+    with page.expect_response("**/timeline?period=day"):
         visitor.press("Day")
     visitor.sees("5 Feb 2025 to 5 Feb 2025")
     with page.expect_download() as download:

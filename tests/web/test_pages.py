@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import product
 from unittest.mock import Mock
 
 import pytest
@@ -96,6 +97,42 @@ def test_errors_are_pages_for_people_and_problems_for_scripts_and_the_api(rig):
         assert client.get(path, headers={"Accept": "application/problem+json"}).json()["status"] == status
     assert rig.api.get("/meters/none", headers={"Accept": "text/html"}).json()["status"] == 404
     assert "That is too large" in client.post("/setup/tokens", content=b"x" * (2**24 + 1)).text
+
+
+def test_no_form_or_query_is_a_server_error_whatever_is_typed_in_it(school):
+    incident, client = school.pool_left_on(), signed_in(school)
+    school.configure("")  # so that its definitions can be changed
+    pages = ("", "/calendar", "/tariff", "/people", "/tokens", "/sites/new")
+    pages = ["/", "/groups", "/meters/gym", f"/incidents/{incident['id']}", *(f"/setup{page}" for page in pages)]
+    forms = {
+        action: set(re.findall(r' name="([^"]+)"', fields))
+        for page in pages
+        for action, fields in re.findall(
+            r'method="post"[^>]* action="([^"]+)"(.*?)</form>', client.get(page).text, re.S
+        )
+    }
+    forms["/groups/campus/what-ifs"] = {"value", "start", "end", "factor", "meter", "temperature_shift", "closed"}
+    assert len(forms) > 15
+    queries = ("/", "/incidents", "/meters", "/meters/gym/timeline", "/meters/gym/readings.csv", "/setup/calendar")
+    for typed in ("", "\x00", "-1", "1e999", "9999-12-31", "é" * 6_000):
+        for action, names in forms.items():
+            if names:
+                assert client.post(action, data=dict.fromkeys(names, typed)).status_code < 500, (action, typed)
+        for path, name in product(queries, ("site", "after", "search", "from", "month")):
+            assert client.get(path, params={name: typed}).status_code < 500, (path, name, typed)
+
+
+@pytest.mark.parametrize(("interval", "kind", "unit"), [("1d", "energy", "m3"), ("2h", "counter", "kWh")])
+def test_a_coarse_meter_whose_export_is_weeks_old_still_shows_its_forecast(rig, interval, kind, unit):
+    rig.configure(SCHOOL + meter_entry("main", interval, kind, unit, 'forecast = { model = "last-week" }'))
+    load = school_load("2024-12-20", "2025-01-25", interval)
+    rig.push("main", load.cumsum() if kind == "counter" else load)
+    rig.work()
+    client = signed_in(rig)
+    assert all(client.get(path).status_code == 200 for path in ("/", "/meters/main", "/meters/main/heat-map"))
+    week, ahead = (client.get(f"/meters/main/timeline?period={period}").json() for period in ("week", "ahead"))
+    assert week["span"][1] == "2025-01-25T00:00" and any(week["mean"])
+    assert ahead["time"][-1].startswith("2025-02-07") and ahead["expected"][-1] > 0
 
 
 def test_plotly_is_compressed_and_cached_for_good(school):

@@ -1,8 +1,8 @@
 """One meter: its page, the data of its charts, its download and its details."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
-from typing import Annotated, Any
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
@@ -39,6 +39,9 @@ INCIDENTS = 6
 SUBMETERS = 30
 ROWS_A_READ = 50_000
 DAYS_TO_TRUST = 7
+
+Period = Literal["ahead", "day", "week", "month", "year", "all"]
+DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 365}
 
 
 @router.get("")
@@ -79,30 +82,33 @@ def _replayed_figures(db: Connection, meter: Meter, now: datetime) -> Figures:
 
 @router.get("/timeline")
 def meter_timeline(
-    service: TheService,
-    _: Viewer,
-    browser: TheBrowser,
-    id: Id,
-    span: Span,
-    days: Annotated[int, Query(ge=0, le=36_500, description="Up to the newest reading; 0 is all")] = 7,
+    service: TheService, _: Viewer, browser: TheBrowser, id: Id, span: Span, period: Period = "week"
 ) -> Response:
     now = service.now()
     with service.engine.connect() as db:
         meter = get_meter(db, id)
-        newest = meter.grid.day_of(meter.last_reading_at or now)
-        first = newest - (days - 1) * DAY if days else meter.grid.day_of(meter.first_reading_at or now)
-        shows_forecast = days != 1 and not meter.waiting_for and now - meter.grid.midnight(newest) < 7 * DAY
-        end = meter.grid.day_of(now) + meter.forecast.days_ahead * DAY if shows_forecast else newest + DAY
-        start, stop = span.resolve(meter.timezone, meter.grid.midnight(first), meter.grid.midnight(end))
+        start, stop = span.resolve(meter.timezone, *map(meter.grid.midnight, _days_of(period, meter, now)))
         return browser.data(timeline(db, meter, start, max(stop, start + 2 * meter.interval), now))
+
+
+def _days_of(period: Period, meter: Meter, now: datetime) -> tuple[date, date]:
+    """A period reaches back from the newest reading, and on into the forecast if that reading is recent."""
+    times = (now, meter.first_reading_at or now, meter.last_reading_at or now)
+    today, oldest, newest = map(meter.grid.day_of, times)
+    horizon = today + meter.forecast.days_ahead * DAY
+    if period == "ahead":
+        return today, horizon
+    first = oldest if period == "all" else newest - (DAYS_IN[period] - 1) * DAY
+    joins_forecast = period != "day" and not meter.waiting_for and today - newest < 7 * DAY
+    return first, horizon if joins_forecast else newest + DAY
 
 
 @router.get("/heat-map")
 def meter_heat_map(
-    service: TheService, _: Viewer, browser: TheBrowser, id: Id, days: Annotated[int, Query(ge=1, le=366)] = 56
+    service: TheService, _: Viewer, browser: TheBrowser, id: Id, period: Annotated[int, Query(ge=1, le=366)] = 56
 ) -> Response:
     with service.engine.connect() as db:
-        return browser.data(heat_map(db, get_meter(db, id), days, service.now()))
+        return browser.data(heat_map(db, get_meter(db, id), period, service.now()))
 
 
 @router.get("/readings.csv")

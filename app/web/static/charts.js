@@ -172,7 +172,7 @@ function start(card) {
   async function load(query) {
     const turn = (latest = {});
     card.setAttribute("aria-busy", "true");
-    for (const button of card.querySelectorAll("[data-days]")) button.setAttribute("aria-pressed", button.dataset.days === query.days);
+    for (const button of card.querySelectorAll("[data-period]")) button.setAttribute("aria-pressed", button.dataset.period === query.period);
     const reply = await fetch(`${card.dataset.source}?${new URLSearchParams(query)}`, { headers: ACCEPT }).catch(() => null);
     const answer = await reply?.json().catch(() => null);
     if (turn !== latest) return;
@@ -189,8 +189,8 @@ function start(card) {
   const loadSpan = (from, to) => load({ from: asWall(from), to: asWall(to) });
 
   card.addEventListener("click", ({ target }) => {
-    const { days, move, zoom } = target.closest("button")?.dataset ?? {};
-    if (days) return load({ days });
+    const { period, move, zoom } = target.closest("button")?.dataset ?? {};
+    if (period) return load({ period });
     if (!data || !(move || zoom)) return;
     const [from, to] = data.span.map(asNumber);
     const [middle, half] = [(from + to) / 2 + (move ?? 0) * (to - from), ((zoom ?? 1) * (to - from)) / 2];
@@ -198,8 +198,8 @@ function start(card) {
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => data && draw());
 
-  const { from, to } = Object.fromEntries(new URLSearchParams(location.search));
-  load(isTimeline && from && to ? { from, to } : { days: isTimeline ? "7" : "56" });
+  const { from, to, period = "week" } = Object.fromEntries(new URLSearchParams(location.search));
+  load(!isTimeline ? { period: "56" } : from && to ? { from, to } : { period });
 }
 
 document.querySelectorAll("[data-chart]").forEach(start);
