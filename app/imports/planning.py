@@ -1,7 +1,7 @@
 """From a file that has been read to what would be stored, and the report of it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,7 +11,7 @@ import pandas as pd
 from app.analysis.grid import microseconds
 from app.errors import Invalid
 from app.fields import LARGEST_VALUE
-from app.imports.request import Delivery
+from app.imports.request import Delivery, Destination
 from app.imports.schemas import ImportedSeries, Omission, Point, Report, UnusedSeries
 from app.ingest.exports.channel import Channel, Export, Skipped
 from app.ingest.exports.choosing import choose, could_be_meters, listing, named, without_unit
@@ -38,7 +38,7 @@ class Part:
 
 def plan(export: Export, delivery: Delivery, owners: Sequence[Owner], now: datetime) -> tuple[list[Part], Report]:
     to = delivery.to
-    chosen = [(owners[0], _choose(export, owners[0], to.column))] if to.series else _match(export, owners, to.columns)
+    chosen = [(owners[0], _choose(export, owners[0], to.column))] if to.series else _match(export, owners, to)
     parts = [_part(owner, channel, delivery.options, now) for owner, channel in chosen]
     taken = {name for _, channel in chosen for name in (channel.name, *channel.joined)}
     unused = [channel for channel in export.channels if channel.name not in taken and len(channel.times)]
@@ -58,11 +58,11 @@ def _choose(export: Export, owner: Owner, column: str | None) -> Channel:
     return choose(export, column, for_signal=[owner.id, owner.role])
 
 
-def _match(export: Export, owners: Sequence[Owner], columns: Mapping[str, str]) -> list[tuple[Owner, Channel]]:
+def _match(export: Export, owners: Sequence[Owner], to: Destination) -> list[tuple[Owner, Channel]]:
     """Each series goes to the meter or signal whose id or name it has, whatever the capitals, spaces and unit."""
     by_id = {owner.id: owner for owner in owners}
     found: dict[str, list[Channel]] = {}
-    for column, id in columns.items():
+    for column, id in to.columns.items():
         if id not in by_id:
             raise Invalid(f"{column!r} is mapped to {id!r}, which is no meter or signal of this site, or is retired")
         found.setdefault(id, []).extend(named(export, column, required=False))
@@ -71,7 +71,7 @@ def _match(export: Export, owners: Sequence[Owner], columns: Mapping[str, str]) 
     for owner in owners:
         for name in filter(None, map(plain, (owner.id, owner.name or ""))):
             by_name.setdefault(name, set()).add(owner.id)
-    for channel in export.channels:
+    for channel in export.channels if to.by_name else ():
         names = [channel.name, *channel.aliases]
         matches = (by_name.get(name) for name in (*map(plain, names), *map(without_unit, names)))
         ids = {channel.name} if channel.name in by_id else next(filter(None, matches), set())

@@ -18,6 +18,8 @@ class Destination:
     site: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """From the file's names to ids, where they differ."""
+    by_name: bool = True
+    """Whether series that are not in `columns` go to the meter or signal whose name they have."""
 
 
 @dataclass(frozen=True)

@@ -98,8 +98,6 @@ async def _receive(
             raise Invalid("the upload broke off") from None
         except OSError as error:
             raise Unavailable(f"the upload cannot be kept in the temporary folder: {error.strerror}") from None
-        if not hasattr(request.app.state, "imports"):
-            request.app.state.imports = anyio.CapacityLimiter(AT_ONCE)
         work = partial(
             run_import, service, Delivery(lambda: file, upload.filename, to, options), by, dry_run=upload.dry_run
         )

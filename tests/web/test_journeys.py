@@ -29,11 +29,7 @@ def test_from_an_upload_to_the_first_forecast(rig, visit):
     visitor.inspect()
     visitor.press("Continue")
 
-    def drop(*lines):
-        content = "\n".join(lines).encode()
-        page.locator("[type=file]").set_input_files({"name": "export.csv", "mimeType": "text/csv", "buffer": content})
-
-    drop("Time,Boiler", "01/02/2025 08:00,1", "01/02/2025 09:00,2", "01/02/2025 10:00,1")
+    visitor.drop("Time,Boiler", "01/02/2025 08:00,1", "01/02/2025 09:00,2", "01/02/2025 10:00,1")
     visitor.sees("could be day/month or month/day")
     page.get_by_label("Order of dates").select_option("true")
     visitor.sees("does not give the unit")
@@ -41,7 +37,7 @@ def test_from_an_upload_to_the_first_forecast(rig, visit):
     visitor.press("Read it again")
     visitor.sees("From Sat 1 Feb 2025, 08:00")
 
-    drop("Time,Gym (kW)", *rows)
+    visitor.drop("Time,Gym (kW)", *rows)
     visitor.sees("From Tue 14 Jan 2025, 00:00 to Wed 5 Feb 2025, 11:00")
     visitor.inspect(BOTH)
     assert rig.items("/meters") == []

@@ -61,8 +61,7 @@ def test_pages_and_the_api_work_under_tls_and_a_path_prefix(new_rig, visit, tmp_
         visitor.follow("gym")
         visitor.sees("A reading every hour")
         visitor.follow("Set-up")
-        export = b"time,gym (kW)\n2025-02-02T08:00Z,1\n2025-02-02T09:00Z,2\n"
-        page.locator("[type=file]").set_input_files({"name": "export.csv", "mimeType": "text/csv", "buffer": export})
+        visitor.drop("time,gym (kW)", "2025-02-02T08:00Z,1", "2025-02-02T09:00Z,2")
         visitor.press("Store it and forecast")
         visitor.sees("2 values")
         visitor.follow("Tokens")
@@ -76,5 +75,6 @@ def test_pages_and_the_api_work_under_tls_and_a_path_prefix(new_rig, visit, tmp_
         visitor.press("Sign out")
         visitor.sees("Signed out")
         assert visitor.context.cookies() == []
+        page.close()  # while nginx still answers
     log = (tmp_path / "access.log").read_text()
     assert "POST /energy/sign-in" in log and "mw_" not in log

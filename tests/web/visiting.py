@@ -74,6 +74,13 @@ class Visitor:
 
     def follow(self, name):
         self.page.get_by_role("link", name=name).first.click()
+        self.page.wait_for_load_state()
+
+    def drop(self, *lines):
+        field = self.page.locator("[type=file]")
+        field.wait_for()
+        self.page.wait_for_load_state()
+        field.set_input_files({"name": "export.csv", "mimeType": "text/csv", "buffer": "\n".join(lines).encode()})
 
     def sees(self, text):
         self.page.get_by_text(text).filter(visible=True).first.wait_for()

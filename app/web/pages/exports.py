@@ -111,10 +111,9 @@ def _store(service: Service, caller: Caller, preview: Preview) -> int | None:
             else:
                 create_signal(db, definition)
     columns = {column.channel.name: column.owner.id for column in preview.used if column.owner}
-    delivery = replace(preview.delivery, to=Destination(site=preview.site.id, columns=columns))
-    others = {owner.id for owner in preview.owners} - set(columns.values())
+    delivery = replace(preview.delivery, to=Destination(site=preview.site.id, columns=columns, by_name=False))
     try:
-        return run_import(service, delivery, caller.name, leave_out=others).id
+        return run_import(service, delivery, caller.name).id
     except UserError:
         # Nothing was stored, and the next try would otherwise make each of them a second time.
         with service.engine.begin() as db:
