@@ -36,7 +36,8 @@ def main(arguments):
     # Exec, so that signals reach the program itself and its exit status is ours.
     if command == "test":
         os.chdir(ROOT)
-        os.execv(PYTHON, [str(PYTHON), "-m", "pytest", "--numprocesses=auto", *arguments[1:]])
+        processes = min((os.cpu_count() or 1) + 2, 10)  # more than the cores, as the tests of outages mostly wait
+        os.execv(PYTHON, [str(PYTHON), "-m", "pytest", f"--numprocesses={processes}", *arguments[1:]])
     elif command != "setup":
         os.execv(PYTHON, [str(PYTHON), str(PYTHON.with_name("meterwatch")), *arguments])
 

@@ -1,0 +1,102 @@
+"""Request rates against an empty FastAPI route, and latency against the number of meters and the span of a chart.
+
+python benchmarks/polling.py     needs wrk on the PATH
+"""
+
+import re
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from datetime import timedelta
+
+import httpx
+from fastapi import FastAPI
+
+from benchmarks.district import SITE, add_meter, copy_meter, database, load, settle, verdict
+from tests.processes import TOKEN, Served, free_port, wait_until
+from tests.rig import Rig
+
+FLAGGED = 20
+PATHS = {"flagged list": "/meters?flagged=true", "forecast": "/meters/m500/forecast"}
+
+empty = FastAPI()
+
+
+@empty.get("/")
+async def nothing() -> None:
+    pass
+
+
+def district(rig: Rig, meters: int) -> None:
+    """As many meters are flagged at either size, so that both give the same answer."""
+    values = load(rig.now - timedelta(days=21), rig.now)
+    add_meter(rig, "quiet", values)
+    add_meter(rig, "faulty", values + 80 * (values.index > rig.now - timedelta(hours=12)))
+    rig.work()
+    with rig.engine.begin() as db:
+        copy_meter(db, "faulty", [f"f{n}" for n in range(FLAGGED - 1)], rig.now - timedelta(days=2))
+        copy_meter(db, "quiet", [f"m{n}" for n in range(meters - FLAGGED - 1)], rig.now - timedelta(days=2))
+    settle(rig)
+    assert len(rig.items("/meters", flagged=True)) == FLAGGED
+
+
+def rate(url: str) -> float:
+    command = ["wrk", "--threads=1", "--connections=8", "--duration=5s", f"--header=Authorization: Bearer {TOKEN}", url]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "Non-2xx" not in said, said
+    return float(re.findall(r"Requests/sec: +([\d.]+)", said)[0])
+
+
+def latencies(*requests: tuple[httpx.Client, str]) -> list[float]:
+    """Medians in milliseconds. The requests take turns, so that a slow moment hits them alike."""
+
+    def once(client: httpx.Client, path: str) -> float:
+        began = time.perf_counter()
+        client.get(path).raise_for_status()
+        return (time.perf_counter() - began) * 1e3
+
+    rounds = [[once(*request) for request in requests] for _ in range(200)]
+    return [statistics.median(each) for each in zip(*rounds, strict=True)]
+
+
+def main() -> None:
+    with ExitStack() as running:
+        (small, _), (large, _) = (running.enter_context(database()) for _ in range(2))
+        district(small, 1_000)
+        district(large, 10_000)
+        add_meter(small, "old", load(small.now - timedelta(days=3650), small.now))
+        small.work(["ask"])
+
+        def serve(rig: Rig, **settings: str) -> Served:
+            served = Served(rig.folder, SITE, 0, database_url=rig.url, requests_per_second=10**6, **settings)
+            return running.enter_context(served)
+
+        usual, alone, alone_small = serve(large), *(serve(rig, share_answers_for="0s") for rig in (large, small))
+        port = free_port()
+        options = ["benchmarks.polling:empty", f"--port={port}", "--no-access-log", "--log-level=error"]
+        bare = running.enter_context(subprocess.Popen([sys.executable, "-m", "uvicorn", *options]))
+        running.callback(bare.terminate)
+        address = f"http://127.0.0.1:{port}/"
+        wait_until(lambda: subprocess.run(["wrk", "-t1", "-c1", "-d1s", address], capture_output=True).returncode == 0)
+
+        checks, most = {}, rate(address)
+        print(f"an empty route: {most:,.0f} requests a second")
+        for name, path in PATHS.items():
+            shared, unshared = (rate(f"{served.address}/api/v1{path}") for served in (usual, alone))
+            few, many = latencies((alone_small.api, path), (alone.api, path))
+            print(f"{name}: {shared:,.0f} a second, {unshared:,.0f} with no answer shared; {few:.1f} and {many:.1f} ms")
+            checks[f"{name} {shared / most:.2f} of an empty route (0.15), {unshared / most:.2f} unshared"] = (
+                shared / most >= 0.15
+            )
+            checks[f"its latency at 10,000 meters {many / few:.2f} of that at 1,000 (1.5)"] = many / few <= 1.5
+        charts = (f"/meters/old/series?from={small.now.date() - timedelta(days=days)}" for days in (365, 3650))
+        year, decade = latencies(*((alone_small.api, path) for path in charts))
+        print(f"a chart of one year: {year:.1f} ms; of ten: {decade:.1f} ms")
+        checks[f"a ten-year chart {decade / year:.2f} of a one-year chart (3)"] = decade / year <= 3
+    verdict(checks)
+
+
+if __name__ == "__main__":
+    main()
