@@ -72,7 +72,15 @@ class Days:
 
 
 def unsettled(history: History) -> list[Span]:
-    return [(start, min(end, start + SETTLES_AFTER)) for start, end in history.unsettled]
+    """Incidents that overlap count as one. Otherwise a band that is too narrow would stay so by those it causes."""
+    chains: list[Span] = []
+    for start, end in sorted(history.unsettled):
+        end = min(end, start + SETTLES_AFTER)
+        if chains and start <= chains[-1][1]:
+            chains[-1] = chains[-1][0], max(end, chains[-1][1])
+        else:
+            chains.append((start, end))
+    return [(start, min(end, start + SETTLES_AFTER)) for start, end in chains]
 
 
 def _passed(history: History) -> list[Span]:

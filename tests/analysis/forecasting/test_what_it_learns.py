@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from app.analysis.forecasting.days import unsettled
 from app.analysis.grid import DAY, HOUR
 from tests.analysis.forecasting.simulated import MONDAY, error, play, record, run, same, school, since
 
@@ -103,3 +104,14 @@ def test_an_open_incident_does_not_widen_the_band():
         for history in (clean, faulty, replace(faulty, unsettled=spans))
     )
     assert marked < 1.15 * usual and unmarked > 3 * usual
+
+
+def test_a_chain_of_incidents_holds_the_band_no_longer_than_one_does():
+    history = school()
+
+    def spans(*days):
+        return [tuple(history.grid.midnight(MONDAY + day * DAY) for day in span) for span in days]
+
+    assert unsettled(replace(history, unsettled=spans((10, 22), (0, 90), (20, 30), (50, 52)))) == spans(
+        (0, 14), (50, 52)
+    )
