@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, Row, Select, select
+from sqlalchemy import Connection, Row, Select, bindparam, select
 from sqlalchemy.dialects.postgresql import distinct_on
 
 from app.analysis.forecasting.forecast import LEVELS, DayForecast
@@ -37,48 +38,58 @@ def _as_frame(rows: list[Row]) -> pd.DataFrame:
     named = {name: quantiles[:, LEVELS.index(level)] for name, level in _NAMED_LEVELS.items()}
     times = np.concatenate([np.empty(0, "int64"), *(microseconds(row.times) for row in rows)])
     band = {"expected": named.pop("expected"), "lower": joined("lower"), "upper": joined("upper")}
-    return pd.DataFrame(band | named, from_microseconds(times))
+    return pd.DataFrame(band | named, from_microseconds(times), copy=False)
 
 
-def _between(meter: Meter, first: date, stop: date, *columns: Any) -> Select:
-    chosen = select(*columns).join_from(forecasts, runs)
-    return chosen.where(forecasts.c.meter == meter.key, forecasts.c.day >= first, forecasts.c.day < stop)
+def _between(*columns: Any) -> Select:
+    days = (forecasts.c.day >= bindparam("first"), forecasts.c.day < bindparam("stop"))
+    return select(*columns).join_from(forecasts, runs).where(forecasts.c.meter == bindparam("key"), *days)
 
 
-def _records(meter: Meter, first: date, stop: date, live_only: bool, *columns: Any) -> Select:
-    chosen = _between(meter, first, stop, *columns).where(forecasts.c.of_record)
+# Statements are built once, since building one takes longer than running it.
+@cache
+def _records(live_only: bool, whole: bool) -> Select:
+    chosen = _between(*([forecasts] if whole else [*_BAND, runs.c.origin])).where(forecasts.c.of_record)
     if live_only:
         chosen = chosen.where(runs.c.origin == "live")
     return chosen.ext(distinct_on(forecasts.c.day)).order_by(forecasts.c.day, forecasts.c.run.desc())
 
 
+@cache
+def _newest_run() -> Select:
+    by_then = (runs.c.day <= bindparam("day"), runs.c.issued_at <= bindparam("at"))
+    known = select(runs).where(runs.c.meter == bindparam("key"), *by_then)
+    run = known.order_by(runs.c.day.desc(), runs.c.id.desc()).limit(1).subquery()
+    about = (run.c.id, run.c.issued_at, run.c.origin, run.c.settings["band"].label("band"))
+    days = select(*about, *_BAND).join_from(run, forecasts, forecasts.c.run == run.c.id)
+    return days.where(forecasts.c.day >= bindparam("day")).order_by(forecasts.c.lead)
+
+
 def records(db: Connection, meter: Meter, first: date, stop: date, live_only: bool = False) -> list[DayForecast]:
     """Each day's forecast of record. With `live_only`, the one that was really issued ahead, where there was one."""
-    return [_as_day(row, True) for row in db.execute(_records(meter, first, stop, live_only, forecasts))]
+    rows = db.execute(_records(live_only, whole=True), {"key": meter.key, "first": first, "stop": stop})
+    return [_as_day(row, True) for row in rows]
 
 
 def record_frame(db: Connection, meter: Meter, first: date, stop: date, live_only: bool = False) -> pd.DataFrame:
     """The same by interval, with the columns expected, lower, upper, p10, p90 and origin."""
-    rows = list(db.execute(_records(meter, first, stop, live_only, *_BAND, runs.c.origin)))
+    rows = list(db.execute(_records(live_only, whole=False), {"key": meter.key, "first": first, "stop": stop}))
     origins = np.repeat(np.array([row.origin for row in rows], dtype=object), [len(row.times) for row in rows])
     return _as_frame(rows).assign(origin=origins)
 
 
 def every_lead(db: Connection, meter: Meter, first: date, stop: date) -> list[DayForecast]:
     """The newest forecast for each of these days at each lead, by the meter's present model."""
-    chosen = _between(meter, first, stop, forecasts).where(runs.c.model == meter.forecast.model)
+    chosen = _between(forecasts).where(runs.c.model == meter.forecast.model)
     each = (forecasts.c.day, forecasts.c.lead)
-    rows = db.execute(chosen.ext(distinct_on(*each)).order_by(*each, forecasts.c.run.desc()))
+    newest = chosen.ext(distinct_on(*each)).order_by(*each, forecasts.c.run.desc())
+    rows = db.execute(newest, {"key": meter.key, "first": first, "stop": stop})
     return [_as_day(row, row.lead == meter.forecast.record_lead) for row in rows]
 
 
 def issued_forecast(db: Connection, meter: Meter, at: datetime) -> IssuedForecast | None:
     """What a caller at time `at` was given: the newest run by then, from the interval then under way."""
-    known = select(runs).where(runs.c.meter == meter.key, runs.c.day <= meter.grid.day_of(at), runs.c.issued_at <= at)
-    run = known.order_by(runs.c.day.desc(), runs.c.id.desc()).limit(1).subquery()
-    about = (run.c.id, run.c.issued_at, run.c.origin, run.c.settings["band"].label("band"))
-    days = select(*about, *_BAND).join_from(run, forecasts, forecasts.c.run == run.c.id)
-    rows = list(db.execute(days.where(forecasts.c.day >= meter.grid.day_of(at)).order_by(forecasts.c.lead)))
+    rows = list(db.execute(_newest_run(), {"key": meter.key, "day": meter.grid.day_of(at), "at": at}))
     if not rows:
         return None
     points, first = _as_frame(rows), rows[0]
