@@ -41,7 +41,8 @@ class SharedAnswers:
     async def _poll(self, scope: Scope, receive: Receive, send: Send) -> None:
         if time.monotonic() >= self.until or self.size > MOST_BYTES:
             self._discard()
-        answers, headers = self.answers, []
+        answers = self.answers
+        headers: list[tuple[bytes, bytes]] = []
         question = (
             scope["path"],
             scope["query_string"],
