@@ -63,6 +63,8 @@ def replay(
         on_day()
     judge.up_to(stop)
     silences = gaps(history, first, stop) if sensitivity else []
+    # An export seldom ends at midnight.
+    silences = [each for each in silences if not each.is_open or history.grid.day_of(each.start) < stop - DAY]
     incidents = sorted([*judge.incidents.values(), *silences], key=lambda incident: incident.opened_at)
     return Replay(first, stop, runs, incidents, judge.record)
 

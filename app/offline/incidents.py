@@ -42,7 +42,7 @@ def add_incidents(
     report.heading("Incidents")
     report.text(line)
     if found:
-        report.table(pd.DataFrame(_cells(incident, assessed) for _, incident, assessed in found).fillna("–"))
+        report.table(pd.DataFrame(_cells(assessed) for _, _, assessed in found).fillna("–"))
     charted = [each for each in found if each[1].kind != "silent"]
     largest = sorted(charted, key=lambda each: -abs(each[2].excess or 0))[:_MOST_CHARTS]
     for metered, incident, _ in sorted(largest, key=lambda each: each[1].opened_at):
@@ -58,13 +58,12 @@ def _rows(found: Sequence[Found]) -> pd.DataFrame:
     return table
 
 
-def _cells(incident: Incident, assessed: Assessment) -> dict[str, str]:
+def _cells(assessed: Assessment) -> dict[str, str]:
     def amount(value: float | None, unit: str = assessed.unit) -> str:
         return "–" if value is None else f"{figure(value)} {unit}".strip()
 
     return {
         "What happened": assessed.sentence,
-        "Kind": KIND_NAMES[incident.kind],
         "Priority": assessed.priority,
         "Excess": amount(assessed.excess),
         "At least": amount(assessed.cautious_excess),

@@ -19,7 +19,7 @@ def written(tmp_path, building, played, unit="kW", **options):
 
 @pytest.mark.parametrize("unit", ["kW", ""])
 def test_a_replay_writes_its_faults_and_its_gaps(tmp_path, unit):
-    building = Building(days=6).add(at(1, 18), 12, 50).set(at(4), 9, np.nan)
+    building = Building(days=6).add(at(1, 18), 12, 50).set(at(4), 9, np.nan).set(at(5, 15), 9, np.nan)
     played = replay(building.history, ForecastSettings(), MONDAY, MONDAY + 6 * DAY, 28 * DAY)
     table, report, line = written(tmp_path, building, played, unit, price=0.25)
     assert table[["meter", "kind", "start", "end"]].to_numpy().tolist() == [

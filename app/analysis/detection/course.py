@@ -128,8 +128,8 @@ class Course:
         smooth = trailing_mean(departure, hour)
         around = trailing_max(smooth, 2 * hour + 1 if day > 2 * hour else 1)
         earlier_days = [delayed(around, max(1, days * day - hour * (day > 2 * hour)), -np.inf) for days in range(1, 8)]
-        level = delayed(trailing_mean(departure, day), window.steps(6))
-        pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0.5 * incident.size)
+        level = delayed(trailing_mean(departure, day), day)
+        pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0)
         beyond = departure - pattern - sigma
         # On its first day a fault has no pattern yet. Only a load that the meter has never carried is something else.
         highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.peak)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.analysis.detection.habits import Habits
-from app.analysis.detection.series import delayed, onset, trailing_mean
+from app.analysis.detection.series import delayed, onset, trailing_max, trailing_mean
 from app.analysis.detection.window import Window
 from app.analysis.grid import HOUR
 
@@ -37,13 +37,13 @@ RULES = {
     1: (
         Rule(0.25, 3.5, 0.25, 0.90, 0, 0.85, 1),
         Rule(1, 2.8, 0.10, 0.33, 0, 0.85, 1),
-        Rule(2, 2.1, 0.05, 0.21, 0, 0.75, 1),
-        Rule(4, 1.45, 0.03, 0.15, 0, 0.63, 0.85),
-        Rule(8, 1.0, 0.033, 0.115, 0, 0.52, 0.6),
-        Rule(12, 0.8, 0.04, 0.10, 0, 0.45, 0.45),
-        Rule(24, 0.63, 0.058, 0.075, 0, 0.35, 0.15),
-        Rule(48, 0.5, 0.078, 0.056, 0, 0.23, 0),
-        Rule(72, 0.45, 0.092, 0.047, 0, 0.17, 0),
+        Rule(2, 2.2, 0.05, 0.21, 0, 0.75, 1),
+        Rule(4, 1.55, 0.03, 0.15, 0, 0.63, 0.85),
+        Rule(8, 1.08, 0.033, 0.115, 0, 0.52, 0.6),
+        Rule(12, 0.87, 0.04, 0.10, 0, 0.45, 0.45),
+        Rule(24, 0.66, 0.058, 0.075, 0, 0.35, 0.15),
+        Rule(48, 0.45, 0.072, 0.045, 0, 0.23, 0),
+        Rule(72, 0.4, 0.082, 0.035, 0, 0.17, 0),
     ),
     -1: (
         Rule(0.25, 2.2, 0.15, 0, 0.50, 0.25, 0.7),
@@ -90,6 +90,10 @@ class Evidence:
         self.departure = np.where(near < departure, near, departure)
         # One wild day in the past must not excuse everything up to its height.
         self.unprecedented = np.maximum(far, self.departure - (habits.busy - habits.base) / 2)
+        hour = 2 * window.steps(1) + 1 if window.grid.interval <= HOUR else 1
+        nearby = delayed(trailing_max(direction * window.expected, hour)[::-1], hour // 2, -np.inf)[::-1]
+        self.untimely = direction * window.actual - np.maximum(nearby, direction * window.expected)
+        """What is left of the departure if the day merely runs an hour early or late."""
         # The night is forecast better than the day, so it says more about a load that is there in both.
         weight = 1 / (window.sigma + 0.01 * habits.level) if habits.level else 1.0
         self.weight = np.where(np.isnan(self.departure), np.nan, weight)
@@ -107,16 +111,22 @@ class Evidence:
     def _scores(self, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The departure, and with a row for each rule its share of the bar: as it is, and after all allowances."""
         departure = np.minimum(self.departure, unexplained[self.part])
-        means = _Means(self.weight, departure, np.fmin(self.unprecedented, departure), departure > 0)
+        means = _Means(
+            self.weight,
+            departure,
+            np.fmin(self.unprecedented, departure),
+            np.minimum(self.untimely, departure),
+            departure > 0,
+        )
         lean = np.nan_to_num(trailing_mean(departure, self.window.steps(24))).clip(0)
         plain, allowed = [], []
         for steps, rule in self.rules.items():
             # The weaker half decides, so that a long stretch is not carried by one moment.
             lag = steps // 2 if rule.hours > 1 else 0
-            from_forecast, from_precedent, share = means.over(steps - lag)
+            from_forecast, from_precedent, untimely, share = means.over(steps - lag)
             blend = from_forecast + rule.precedent * (from_precedent - from_forecast)
-            if rule.hours > 4:  # nor by a few short runs of a load that is mostly off
-                blend = np.where(share >= 0.4, blend, 0)
+            # A late start does not make a short departure, nor a few runs of a load that is mostly off a long one.
+            blend = np.minimum(blend, untimely) if rule.hours <= 4 else np.where(share >= 0.4, blend, 0)
             plain.append(np.minimum(from_forecast, delayed(from_forecast, lag)))
             allowed.append(np.minimum(blend, delayed(blend, lag)) - rule.lean * delayed(lean, steps, 0.0))
         return departure, np.nan_to_num(plain / self.bars), np.nan_to_num(allowed / self.bars)

@@ -58,14 +58,15 @@ class Habits:
         return found
 
     def sent_home(self) -> np.ndarray:
-        """The least of a day off in the hours that the schedule has taken out of a working day, and NaN elsewhere."""
+        """The least of a day off once the schedule has ended a day early, for the rest of it; NaN elsewhere."""
         window = self.window
         if np.isnan(self.past.schedule).all():
             return np.full(len(window), np.nan)
         slots = min(window.grid.slots_per_day, 24)
         usual = look_up(by_day_type(self.past, self.past.schedule, slots, self.quiet, pooled=True), window)
         idle = look_up(self._ranges[-1][[1] * len(self.quiet)], window)
-        return np.where(usual - window.schedule >= 0.4, idle, np.nan)
+        cut_short = np.maximum.accumulate(np.where(usual - window.schedule >= 0.4, window.day, 0)) == window.day
+        return np.where(cut_short & ~(window.schedule >= 0.6), idle, np.nan)
 
     @cached_property
     def _ranges(self) -> dict[int, np.ndarray]:

@@ -43,9 +43,11 @@ def kind_of(incident: Incident, window: Window, habits: Habits) -> IncidentKind:
     all_day = hours.sum() >= 20 and strong.mean() >= 0.7
     if all_day and night.any() and (not busy.any() or excess[busy].mean() >= 0.4 * excess[~busy].mean()):
         return "running_closed" if mostly(day_off) and not busy.any() else "raised_baseload"
-    if mostly(day_off) and not mostly(night):
+    # What was switched off again by midnight was not left on.
+    overnight = incident.is_open or excess[part.hour < 6].sum() >= 0.1 * excess.sum()
+    if mostly(day_off) and not (overnight and mostly(night)):
         return "running_closed"
-    if mostly(~busy) and excess[night].sum() >= 0.4 * excess.sum():
+    if overnight and mostly(~busy) and excess[night].sum() >= 0.4 * excess.sum():
         return "left_on"
     return "high_use"
 

@@ -36,7 +36,8 @@ def stuck_for(window: Window, habits: Habits, evidence_needed: float) -> np.ndar
         return np.zeros(len(window), dtype=int)
     repeats = (runs.sum() - len(runs) + 1) / (runs.sum() + 2)
     needed = max(window.steps(_SHORTEST_HOURS), 1 + np.log(_CHANCE) / np.log(repeats), 1.5 * runs[-1])
-    stuck = lengths >= max(_FEWEST_READINGS, needed * evidence_needed)
+    # Shorter runs come by chance, so a high sensitivity would add only false ones.
+    stuck = lengths >= max(_FEWEST_READINGS, needed * max(1, evidence_needed))
     if repeats > _SELDOM:
         astray = np.cumsum(np.abs(window.actual - window.expected) > np.maximum(habits.tick, 2 * window.sigma))
         stuck &= astray - astray[(np.arange(len(window)) - lengths).clip(0)] >= window.steps(2)

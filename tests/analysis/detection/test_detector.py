@@ -31,6 +31,7 @@ def test_a_healthy_building_has_no_incident(minutes):
         ("running_closed", 2, 7, 10, 80),
         ("raised_baseload", 0, 10, 96, 25),
         ("high_use", 1, 9, 7, 50),
+        ("high_use", 1, 18, 5, 50),
         ("spike", 1, 14, 1, 200),
         ("drop", 1, 9, 6, -60),
     ],
@@ -257,3 +258,12 @@ def test_a_half_day_in_the_schedule_is_no_drop_unless_the_power_fails(announced,
     home = building.during(at(1, 12), 5) & announced
     building.signals = {"schedule": pd.Series(building.in_use & ~home, building.times, dtype=float)}
     assert kinds(building.incidents()) == found
+
+
+def test_a_day_that_runs_an_hour_late_is_no_incident():
+    assert Building(days=3).add(at(1, 7), 1, -80).add(at(1, 17), 1, 80).incidents() == []
+
+
+def test_a_load_added_at_other_hours_than_an_open_incident_opens_its_own():
+    building = Building(days=6).add(at(0, 10), 5, 70).add(at(1, 10), 5, 70).add(at(2, 10), 72, 25)
+    assert len(building.incidents()) == 2
