@@ -14,7 +14,7 @@ def flagged(
     as_json: Annotated[bool, typer.Option("--json", help="Print the items of the API's list.")] = False,
 ) -> None:
     """List the meters with an open incident, costliest first, with the reason."""
-    import rich
+    from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
@@ -41,7 +41,7 @@ def flagged(
     table = Table(Column("Meter", overflow="fold"), "Priority", Column("A week", justify="right"), "Reason", box=None)
     for name, incident in lines:
         table.add_row(*map(Text, (name, incident["priority"], _a_week(incident), _reason(incident))))
-    rich.print(table)
+    Console().print(table)
 
 
 def _a_week(incident: dict[str, Any]) -> str:

@@ -33,7 +33,7 @@ def create(name: str, role: Annotated[Role, typer.Option(help="What its holder m
 @token.command("list")
 def list_all() -> None:
     """List the tokens that work."""
-    import rich
+    from rich.console import Console
     from rich.table import Table
 
     from app.access.tokens import list_tokens
@@ -44,7 +44,7 @@ def list_all() -> None:
         for found in list_tokens(db):
             used = f"{found.last_used_at:%F %R}" if found.last_used_at else "never"
             table.add_row(found.name, found.role, f"{found.created_at:%F %R}", used)
-    rich.print(table)
+    Console().print(table)
 
 
 @token.command()
