@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from app.analysis.grid import from_microseconds
+from app.ingest.numbers import STATES
 from app.ingest.zones import DAY, NEVER, NO_OFFSET, clock_changes, to_utc
 from app.sources.source import Batch
 
@@ -22,9 +23,6 @@ Row = tuple[object, object, object]
 BATCH_ROWS = 50_000
 EXAMPLES = 5
 
-_STATES = dict.fromkeys(("true", "on", "yes", "active", "occupied", "occ"), 1.0) | dict.fromkeys(
-    ("false", "off", "no", "inactive", "unoccupied", "unocc"), 0.0
-)
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -53,7 +51,7 @@ def to_number(value: object) -> float:
         raise Unusable("no value")
     if value in (b"\x00", b"\x01"):  # MySQL's BIT(1)
         return float(value == b"\x01")
-    if isinstance(value, str) and (state := _STATES.get(value.strip().lower())) is not None:
+    if isinstance(value, str) and (state := STATES.get(value.strip().lower())) is not None:
         return state
     try:
         number = float(value)  # type: ignore[arg-type]

@@ -14,9 +14,9 @@ from app.analysis.grid import DAY
 from app.analysis.signals import HOLDS
 from app.db.series import in_order
 from app.imports.deliveries import as_rows
-from app.ingest.regular import onto_grid
 from app.ingest.zone_mean import mean_of_zones
 from app.meters.definition import Meter
+from app.readings.store import derive
 from app.signals.definition import Signal
 from app.sources.arrivals import Refusals, sort_out
 from app.sources.source import Source
@@ -67,8 +67,8 @@ def _read(
         each = [in_order(pd.concat(pieces)) for pieces in by_zone.values()]
         trial.received[id] = trial.stored[id] = each[0]
         if id in meters:
-            meter = meters[id]
-            trial.stored[id] = onto_grid(each[0] * meter.factor, meter.grid, meter.kind, meter.stamp)["value"]
+            samples = (each[0] * meters[id].factor).to_frame("value").assign(estimated=False)
+            trial.stored[id] = derive(meters[id], samples)["value"]
         elif list(by_zone) != [None]:
             trial.zones[id] = len(each)
             trial.stored[id] = mean_of_zones(each, HOLDS.get(signals[id].role, DAY))
