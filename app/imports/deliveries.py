@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 import pandas as pd
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, func, select, text
 
 from app.db.engine import OUTAGES
 from app.errors import Conflict, Invalid, TooLarge
@@ -55,9 +55,12 @@ def import_delivery(service: Service, source: str, delivery: Delivery) -> Outcom
                 return _refused(delivery, past.error) if past.status == "refused" else Outcome()
             done = select(imports.c.report).where(this_file, imports.c.version == past.version)
             leave_out = {series["id"] for report in db.scalars(done) if report for series in report["series"]}
+        newer = _of_newer_files(db, source, delivery) if past and past.version == delivery.version else []
         definitions = _definitions(db, owners_of(db, delivery.to)[0])
     try:
-        stored = run_import(service, delivery, source, source=source, definitions=definitions, leave_out=leave_out)
+        stored = run_import(
+            service, delivery, source, source=source, definitions=definitions, leave_out=leave_out, newer=newer
+        )
     except (Invalid, TooLarge, Conflict) as error:
         return _refused(delivery, str(error))
     except OUTAGES:
@@ -66,6 +69,16 @@ def import_delivery(service: Service, source: str, delivery: Delivery) -> Outcom
         log.exception("a file could not be imported", extra={"source": source})
         return _refused(delivery, service.describe(error))
     return Outcome(stored.rows, stored.new + stored.replaced, *_left_out(delivery, stored))
+
+
+def _of_newer_files(db: Connection, source: str, delivery: Delivery) -> list[int]:
+    """The imports of the files that were first tried after this one was."""
+    first_try = func.min(imports.c.id).over(partition_by=(imports.c.filename, imports.c.version)).label("first_try")
+    about = select(imports.c.id, imports.c.filename, imports.c.version, imports.c.status, first_try)
+    tries = db.execute(about.where(imports.c.source == source)).all()
+    own = [one.first_try for one in tries if (one.filename, one.version) == (delivery.filename, delivery.version)]
+    others = (one for one in tries if one.status == "stored" and one.filename != delivery.filename)
+    return [one.id for one in others if own and one.first_try > own[0]]
 
 
 def _definitions(db: Connection, site: str) -> str:

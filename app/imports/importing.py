@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -77,8 +77,12 @@ def run_import(
     source: str | None = None,
     definitions: str | None = None,
     leave_out: Collection[str] = (),
+    newer: Sequence[int] = (),
 ) -> Import:
-    """Stores all of the file or raises. `leave_out` are the ids that an earlier import of this file has fed."""
+    """Stores all of the file or raises.
+
+    `leave_out` are the ids that an earlier import of this file has fed, and `newer` the imports whose values stand.
+    """
     begun = {"filename": delivery.filename, "by": by, "source": source, "started_at": service.now()}
     with service.engine.begin() as db:
         site, timezone, owners = owners_of(db, delivery.to)
@@ -104,7 +108,7 @@ def run_import(
                 pieces.lock(db, [part.owner for part in parts])
                 _require_unchanged(db, delivery.to, [part.owner for part in parts])
             for part in parts:
-                for size in pieces.store_part(db, part, record.id, service.now(), source):
+                for size in pieces.store_part(db, part, record.id, service.now(), source, newer):
                     done += size
                     record.advance("storing", done / total)
             sums = {name: sum(getattr(one, name) for one in report.series) for name in ("new", "replaced", "unchanged")}

@@ -6,19 +6,17 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, insert
+from sqlalchemy import ARRAY, BigInteger, Connection, any_, insert, literal, select
 
 from app.analysis.grid import from_microseconds, microseconds
 from app.db.engine import lock_until_commit
-from app.db.series import delete_series, read_series
-from app.forecasts.reissues import reissue_days
+from app.db.series import read_series
 from app.imports.planning import Owner, Part
 from app.imports.schemas import Undone
 from app.imports.tables import import_pieces
-from app.jobs.queue import announce
 from app.meters.definition import Meter
 from app.readings.store import TICK, lock_meters, remove_samples, store_samples, stored_samples
-from app.signals.store import store_signals
+from app.signals.store import remove_values, store_signals
 from app.signals.tables import signal_values
 
 ROWS_A_PIECE = 200_000
@@ -31,8 +29,14 @@ def lock(db: Connection, owners: Sequence[Owner]) -> None:
         lock_until_commit(db, f"import of signal {key}")
 
 
-def store_part(db: Connection, part: Part, id: int | None, now: datetime, source: str | None) -> Iterator[int]:
-    """Counts into the part's report, and yields each piece's size. Without an import's `id` it only counts."""
+def store_part(
+    db: Connection, part: Part, id: int | None, now: datetime, source: str | None, newer: Sequence[int]
+) -> Iterator[int]:
+    """Counts into the part's report, and yields each piece's size. Without an import's `id` it only counts.
+
+    Where the imports `newer` reach, it only fills gaps and improves on estimates.
+    """
+    column = "meter" if isinstance(part.owner, Meter) else "signal"
     for start in range(0, len(part.samples), ROWS_A_PIECE):
         piece = part.samples.iloc[start : start + ROWS_A_PIECE]
         old_values, old_estimated = _stored(db, part.owner, piece.index)
@@ -40,16 +44,17 @@ def store_part(db: Connection, part: Part, id: int | None, now: datetime, source
         values, estimated = piece["value"].to_numpy(), piece["estimated"].to_numpy()
         # An estimate never displaces a measurement, so deliveries can be imported in any order.
         changed = ((values != old_values) | (estimated != old_estimated)) & (new | old_estimated | ~estimated)
+        if newer:
+            changed &= new | (old_estimated & ~estimated) | ~_reached(db, newer, column, part.owner.key, piece.index)
         part.report.new += int(new.sum())
         part.report.replaced += int((changed & ~new).sum())
         part.report.unchanged += int((~changed).sum())
         if id is not None:
             _store(db, part.owner, piece[changed], now, source)
-            record = {"meter" if isinstance(part.owner, Meter) else "signal": part.owner.key}
             columns = (microseconds(piece.index), values, old_values, old_estimated)
-            changes = _packed(*(column[changed] for column in columns))
+            changes = _packed(*(array[changed] for array in columns))
             span = {"first": piece.index[0], "last": piece.index[-1]}
-            db.execute(insert(import_pieces).values(import_id=id, changes=changes, **span, **record))
+            db.execute(insert(import_pieces).values(import_id=id, changes=changes, **span, **{column: part.owner.key}))
         yield len(piece)
 
 
@@ -69,6 +74,15 @@ def undo_piece(db: Connection, owner: Owner, changes: bytes, undone: Undone, now
 def changed_span(changes: bytes) -> tuple[datetime, datetime] | None:
     times = _unpacked(changes)[0]
     return (times[0], times[-1]) if len(times) else None
+
+
+def _reached(db: Connection, ids: Sequence[int], column: str, key: int, times: pd.DatetimeIndex) -> np.ndarray:
+    """Which of a meter's or signal's times lie within what these imports covered."""
+    piece, reached = import_pieces.c, np.zeros(len(times), dtype=bool)
+    theirs = piece.import_id == any_(literal(list(ids), ARRAY(BigInteger)))
+    for first, last in db.execute(select(piece.first, piece.last).where(theirs, piece[column] == key)):
+        reached[times.searchsorted(first) : times.searchsorted(last, side="right")] = True
+    return reached
 
 
 def _stored(db: Connection, owner: Owner, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
@@ -93,11 +107,8 @@ def _store(db: Connection, owner: Owner, samples: pd.DataFrame, now: datetime, s
 def _remove(db: Connection, owner: Owner, times: pd.DatetimeIndex, now: datetime) -> None:
     if isinstance(owner, Meter):
         remove_samples(db, owner, times, now)
-    elif len(times):
-        delete_series(db, signal_values, owner.key, times)
-        announce(db, "signals", {owner.site: times[0]}, now)
-        if owner.role in ("closed", "schedule"):
-            reissue_days(db, owner.site, times[0], times[-1], now)
+    else:
+        remove_values(db, owner, times, now)
 
 
 def _packed(times: np.ndarray, written: np.ndarray, old_values: np.ndarray, old_estimated: np.ndarray) -> bytes:

@@ -52,6 +52,16 @@ def replace_signal(db: Connection, signal: Signal, values: pd.Series, since: dat
     return len(changed)
 
 
+def remove_values(db: Connection, signal: Signal, times: pd.DatetimeIndex, now: datetime) -> None:
+    """Leaves the signal as if the values with these ascending stamps had never come."""
+    if times.empty:
+        return
+    delete_series(db, signal_values, signal.key, times)
+    announce(db, "signals", {signal.site: times[0]}, now)
+    if signal.role in ("closed", "schedule"):
+        reissue_days(db, signal.site, times[0], times[-1], now)
+
+
 def _changes_the_plan(signal: Signal, changed: pd.Series, change: Change, now: datetime) -> bool:
     """A thermostat that logs its schedule as it goes reports the present; only rows ahead of the clock are a plan."""
     if signal.role == "closed":

@@ -58,6 +58,21 @@ def test_a_refused_file_holds_up_no_other_and_is_tried_again_with_new_options(ri
     assert stored(rig) == [1, 2]
 
 
+def test_files_accepted_late_keep_their_place_among_newer_ones(rig):
+    source = FOLDER + 'site = "school"\nseries = { Hall = "pool" }\n'
+    rig.configure(SCHOOL + meter_entry() + meter_entry("pool", kind="energy", unit="m3") + source)
+    rows = "time,main (kW),Hall (kW)\n"
+    drop(rig, "old.csv", rows + "".join(f"2025-02-03 {hour}:00,1,1\n" for hour in (10, 11, 12, 13)), age=900)
+    drop(rig, "later.csv", rows + "2025-02-03 11:00,2,2\n2025-02-03 12:00,2,2\n", age=600)
+    drop(rig, "newest.csv", "time,main (kW)\n2025-02-03 12:00,3\n")
+    rig.advance(days=1)
+    pull(rig)
+    assert stored(rig) == [3]
+    rig.configure(SCHOOL + meter_entry() + meter_entry("pool") + source)
+    pull(rig)
+    assert (stored(rig), stored(rig, "pool")) == ([1, 2, 3, 1], [1, 2, 2, 1])
+
+
 def test_a_meter_defined_later_gets_its_column_and_an_undone_file_stays_undone(rig):
     source = FOLDER + 'site = "school"\nseries = { "Sports Hall" = "main" }\n'
     rig.configure(SCHOOL + meter_entry() + source)
