@@ -17,6 +17,7 @@ from app.ingest.stretches import Stretches, readings, share_out
 NEIGHBOURS = 64
 SAMPLES_AT_ONCE = 300_000  # to bound the memory that a long history takes
 LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
+SLOWER_RUN = 12  # gaps in a row that make a slower beat, and not readings that went missing
 _AROUND = 8
 # The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
 _KEEPS_A_BEAT = {"power": 0.7, "counter": 0.7, "energy": 0.4}
@@ -32,6 +33,27 @@ def on_grid(times: pd.DatetimeIndex, grid: Grid) -> np.ndarray:
     return microseconds(grid.floor(times)) == microseconds(times)
 
 
+def too_far_apart(times: np.ndarray, grid: Grid) -> np.ndarray:
+    """Which gaps between these microseconds leave out an interval."""
+    return np.diff(times) > 1.5 * (grid.interval // _MICROSECOND)
+
+
+def slower_beat(times: np.ndarray, grid: Grid) -> np.ndarray:
+    """For each sample, the beat that it keeps if that is slower than the grid's, or else 0.
+
+    A run has no two samples in neighbouring intervals, and three quarters of its gaps are like the shortest.
+    """
+    beats, apart = np.zeros(len(times), "int64"), too_far_apart(times, grid)
+    if apart.sum() < SLOWER_RUN:
+        return beats
+    firsts = np.flatnonzero(sliding_window_view(apart, SLOWER_RUN).all(axis=1))
+    runs = np.sort(sliding_window_view(np.diff(times), SLOWER_RUN)[firsts], axis=1)
+    steady = runs[:, SLOWER_RUN * 3 // 4 - 1] <= 1.15 * runs[:, 0]
+    for place in range(SLOWER_RUN + 1):
+        beats[firsts[steady] + place] = runs[steady, SLOWER_RUN // 2]
+    return beats
+
+
 def onto_grid(
     samples: pd.Series, grid: Grid, kind: Kind, stamp: Stamp, estimated: np.ndarray | None = None
 ) -> pd.DataFrame:
@@ -43,7 +65,8 @@ def onto_grid(
     guessed = np.zeros(len(times), dtype=bool) if estimated is None else np.asarray(estimated, dtype=bool)
     finite = np.isfinite(values)
     times, values, guessed = times[finite], values[finite], guessed[finite]
-    if kind != "counter" and on_grid(from_microseconds(times), grid).all():
+    one_each = kind == "power" or (kind == "energy" and not slower_beat(times, grid).any())
+    if one_each and on_grid(from_microseconds(times), grid).all():
         return readings(_floor(times - 1, grid) if stamp == "end" else times, values, guessed)
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
@@ -119,8 +142,11 @@ def _stretches(
     aligned_nearby = np.convolve(aligned, nearby)[_AROUND:-_AROUND]
     gridded = aligned_nearby >= 0.75 * np.convolve(np.ones(len(times)), nearby)[_AROUND:-_AROUND]
     to_edge = times - _floor(times - 1, grid) if stamp == "end" else _ceiling(times, grid) - times
-    beat = np.where(gridded, to_edge, usual)
+    # An hour's energy is not a quarter-hour's, though every hour begins on one.
+    slower = slower_beat(times, grid) * (gridded & (kind == "energy"))
+    beat = np.select([slower > 0, gridded], [slower, to_edge], usual)
     periodic = gridded | (share >= _KEEPS_A_BEAT[kind])
+    gridded &= slower == 0
 
     left = np.arange(-1, len(times)).clip(0)
     right = np.arange(len(times) + 1).clip(max=len(times) - 1)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+import numpy as np
 import pandas as pd
-from sqlalchemy import ARRAY, Connection, Integer, any_, func, literal, select, text, update
+from sqlalchemy import ARRAY, Connection, Integer, Table, any_, func, literal, select, text, update
 
-from app.analysis.grid import HOUR
+from app.analysis.grid import HOUR, microseconds
 from app.db.series import Change, delete_series, in_order, read_series, upsert_locked_series
-from app.ingest.regular import NEIGHBOURS, on_grid, onto_grid, reach
+from app.ingest.regular import NEIGHBOURS, SLOWER_RUN, on_grid, onto_grid, reach, slower_beat, too_far_apart
 from app.jobs.queue import announce
 from app.meters.definition import Meter
 from app.meters.tables import meter_states
@@ -17,9 +18,17 @@ from app.readings.tables import readings, samples
 CLOCK_SKEW = timedelta(hours=1)
 TICK = timedelta(microseconds=1)
 
+_WAIT_AGAIN = text("""
+    UPDATE meter_states SET waiting_for = DEFAULT
+    WHERE meter = :key AND last_reading_at IS NULL AND waiting_for IS NOT NULL
+""")
 _NOTE_STATE = text("""
     UPDATE meter_states AS state SET
         source = coalesce(:source, state.source),
+        waiting_for = CASE
+            WHEN state.last_reading_at IS NULL AND state.waiting_for IS NOT NULL THEN 'Learning what is normal.'
+            ELSE state.waiting_for
+        END,
         first_reading_at = (SELECT min(time) FROM readings WHERE meter = state.meter),
         (last_reading_at, last_value, last_arrival_at) = (
             SELECT time, value, CASE WHEN time = state.last_reading_at THEN state.last_arrival_at ELSE :now END
@@ -51,7 +60,7 @@ def store_samples(
     derived, raw = {}, {}
     for key, keeps in lock_meters(db, arrived).items():
         meter, frame = arrived[key]
-        if not keeps and meter.kind != "counter" and on_grid(frame.index, meter.grid).all():
+        if not keeps and _are_readings(db, meter, frame.index):
             derived[key] = derive(meter, frame)
             continue
         if not keeps:
@@ -77,16 +86,16 @@ def remove_samples(db: Connection, meter: Meter, times: pd.DatetimeIndex, now: d
     if lock_meters(db, [meter.key])[meter.key]:
         delete_series(db, samples, meter.key, times)
         fresh, gone = _derive_again(db, meter, times[0], times[-1])
-        changed = [change.first for change in upsert_locked_series(db, readings, {meter.key: fresh}).values()] + [
-            *gone[:1]
-        ]
+        changes = upsert_locked_series(db, readings, {meter.key: fresh})
+        changed = [*(change.first for change in changes.values()), *gone[:1]]
         if read_series(db, samples, meter.key, limit=1).empty:
             db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=False))
     else:
-        starts = meter.grid.floor(times - TICK) if meter.stamp == "end" else times
+        starts = _starts(meter, times)
         delete_series(db, readings, meter.key, starts)
         changed = [starts[0]]
     note_changes(db, [(meter, min(changed))] if changed else [], now, None)
+    db.execute(_WAIT_AGAIN, {"key": meter.key})
 
 
 def lock_meters(db: Connection, keys: Iterable[int]) -> dict[int, bool]:
@@ -126,6 +135,38 @@ def note_changes(db: Connection, changed: list[tuple[Meter, datetime]], now: dat
     announce(db, "history", earlier, now)
 
 
+def _starts(meter: Meter, stamps: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    return meter.grid.floor(stamps - TICK) if meter.stamp == "end" else stamps
+
+
+def _are_readings(db: Connection, meter: Meter, stamps: pd.DatetimeIndex) -> bool:
+    """Whether each value with these stamps is that of one interval, as all the meter's have been so far."""
+    if meter.kind == "counter" or not on_grid(stamps, meter.grid).all():
+        return False
+    if meter.kind == "power":
+        return True
+    starts = _starts(meter, stamps)
+    newest = round((meter.last_reading_at or starts[0]).timestamp()) * 1_000_000
+    if not too_far_apart(np.sort(np.append(microseconds(starts), newest)), meter.grid).any():
+        return True
+    # A slower beat may come one value at a time.
+    around = _read_around(db, readings, meter, starts[0], starts[-1], SLOWER_RUN + 1)
+    return not slower_beat(microseconds(starts.union(around.index)), meter.grid).any()
+
+
+def _read_around(
+    db: Connection, table: Table, meter: Meter, start: datetime, stop: datetime, more: int
+) -> pd.DataFrame:
+    """The rows from `start` up to `stop`, and `more` on each side."""
+    return pd.concat(
+        [
+            read_series(db, table, meter.key, stop=start, limit=more, newest=True),
+            read_series(db, table, meter.key, start, stop),
+            read_series(db, table, meter.key, start=stop, limit=more),
+        ]
+    )
+
+
 def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
     upsert_locked_series(db, samples, {meter.key: stored_samples(db, meter)})
     db.execute(update(meter_states).where(meter_states.c.meter == meter.key).values(keeps_samples=True))
@@ -140,14 +181,7 @@ def _derive_again(
     following = select(func.min(samples.c.time)).where(own, samples.c.time > last).scalar_subquery()
     first, last = db.execute(select(func.coalesce(previous, first), func.coalesce(following, last))).one()
     margin = reach(meter.grid, meter.kind)
-    start, stop = first - 2 * margin, last + 2 * margin
-    around = pd.concat(
-        [
-            read_series(db, samples, meter.key, stop=start, limit=3 * NEIGHBOURS, newest=True),
-            read_series(db, samples, meter.key, start, stop),
-            read_series(db, samples, meter.key, start=stop, limit=3 * NEIGHBOURS),
-        ]
-    )
+    around = _read_around(db, samples, meter, first - 2 * margin, last + 2 * margin, 3 * NEIGHBOURS)
     # Only the inner part is certain; the rest was loaded to make it so. With no more samples there is no bound.
     low = around.index.searchsorted(first - margin) - NEIGHBOURS
     high = around.index.searchsorted(last + margin) + NEIGHBOURS

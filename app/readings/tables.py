@@ -17,5 +17,5 @@ def _series(name: str) -> Table:
 
 # By the start of the interval.
 readings = _series("readings")
-# Values as they came, kept for counters and for meters that are fed off their grid. Their readings derive from these.
+# Values as they came, kept for counters and for meters that are fed off their grid or beat. Readings derive from them.
 samples = _series("samples")

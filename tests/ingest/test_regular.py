@@ -44,6 +44,14 @@ def test_finer_samples_are_added_or_averaged_and_an_unfinished_interval_waits():
     assert derive(minutes, values, "energy", "end") == ({0: 9, 15: 18}, [])
 
 
+def test_energy_on_a_slower_beat_is_spread_but_gaps_are_only_gaps():
+    hours = [hour for hour in range(16) if hour not in (5, 14)]
+    quarters = [60 * hour + minute for hour in hours for minute in (0, 15, 30, 45)]
+    assert derive(np.array(hours) * 60, [8] * 14, "energy") == (dict.fromkeys(quarters, 2), quarters)
+    patchy = np.cumsum([2, 3, 2, 5, 2, 4, 3, 2, 6, 2, 3, 4, 2, 2, 1, *[4] * 11]) * 15
+    assert derive(patchy, [8] * len(patchy), "energy") == (dict.fromkeys(patchy, 8), [])
+
+
 def test_jitter_is_ignored():
     assert derive([0.05, 14.97, 30.1, 45.02, 75.04], [1, 2, 3, 4, 5], "energy")[0] == {0: 1, 15: 2, 30: 3, 45: 4, 75: 5}
 

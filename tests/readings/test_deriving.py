@@ -37,6 +37,7 @@ def simulated(style, kind, seed, count=1_500):
         "on the grid": np.arange(count) * 900,
         "finer": np.arange(count) * 300 + random.integers(-4, 5, count),
         "coarser": np.arange(count) * 3600 + 420,
+        "slows down": np.where(np.arange(count) > count / 2, 3600, 900).cumsum(),
         "irregular": random.integers(1, 1500, count).cumsum(),
         "leaves the grid": np.arange(count) * 900 + 200 * (np.arange(count) > count / 2),
     }[style]
@@ -48,7 +49,7 @@ def simulated(style, kind, seed, count=1_500):
 
 @pytest.mark.parametrize(("kind", "stamp"), [("counter", "end"), ("energy", "end"), ("power", "start")])
 def test_pieces_in_any_order_give_the_same_readings_and_can_be_taken_back(rig, kind, stamp):
-    styles = ["on the grid", "finer", "coarser", "irregular", "leaves the grid"]
+    styles = ["on the grid", "finer", "coarser", "irregular", "leaves the grid", "slows down"]
     unit, more = "kW" if kind == "power" else "kWh", f'stamp = "{stamp}"\nfactor = 0.4'
     rig.configure(SCHOOL + "".join(meter_entry(f"m{n}", "15min", kind, unit, more) for n in range(len(styles))))
     for seed, style in enumerate(styles):
@@ -95,3 +96,24 @@ def test_a_long_history_is_stored_and_then_corrected(rig):
             *[(6_000, 6_000)] * 2,
         ]
         assert read_series(db, readings, meter.key)["value"].sum() == 18_000
+
+
+@pytest.mark.parametrize("stamp", ["start", "end"])
+def test_hourly_energy_is_spread_over_a_finer_meter_until_the_rest_comes(rig, stamp):
+    rig.configure(SCHOOL + meter_entry("main", "15min", "energy", "kWh", f'stamp = "{stamp}"'))
+    for time in pd.date_range(START, periods=14, freq="h"):
+        rig.push("main", pd.Series([8.0], [time]))
+    found = rig.frame("/meters/main/readings", **{"from": "2024-01-01"})
+    assert (list(found.value), found.estimated.all()) == ([2] * 56, True)
+    rig.push("main", pd.Series(8.0, pd.date_range(START, periods=53, freq="15min")))
+    found = rig.frame("/meters/main/readings", **{"from": "2024-01-01"})
+    assert (list(found.value), found.estimated.any()) == ([8] * 53, False)
+
+
+def test_a_meter_waits_for_its_first_readings_only_while_it_has_none(rig):
+    rig.configure(SCHOOL + meter_entry())
+    rig.push("main", pd.Series([1.0], [START]))
+    assert rig.get("/meters/main")["waiting_for"] == "Learning what is normal."
+    with rig.engine.begin() as db:
+        remove_samples(db, get_meter(db, "main"), pd.DatetimeIndex([START]), rig.now)
+    assert rig.get("/meters/main")["waiting_for"] == "Waiting for its first readings."

@@ -8,10 +8,11 @@ import pandas as pd
 
 from app.analysis.grid import Grid, Kind, Stamp, from_microseconds, microseconds
 from app.errors import Invalid
+from app.ingest.exports import headers
 from app.ingest.exports.channel import Channel, Skipped
 from app.ingest.exports.guessing import is_surely_register
 from app.ingest.exports.options import ReadOptions
-from app.ingest.regular import LONGEST_HOLD, on_grid, onto_grid
+from app.ingest.regular import LONGEST_HOLD, SLOWER_RUN, on_grid, onto_grid
 from app.ingest.stretches import Stretches, share_out
 from app.ingest.units import Unit, describe, find_any_unit, find_temperature_unit, find_unit, parse_unit, to_celsius
 from app.ingest.zones import DAY, HOUR, MINUTE, SECOND
@@ -45,7 +46,7 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         raise Invalid(channel.problem)
     options = options or ReadOptions()
     # Where nothing else is below zero, a recurring -1 is a logger's way of saying that it has no value.
-    minus_one = channel.values == -1
+    minus_one = (channel.values == -1) & (channel.header not in headers.NET)
     if 1 < minus_one.sum() == (channel.values < 0).sum() < len(minus_one):
         channel = channel.only(~minus_one, "an error code")
     notes, skipped, wanted = list(channel.notes), channel.skipped, parse_unit(target.unit)
@@ -162,12 +163,11 @@ def _long_rows(
         if (np.abs(gaps - usual) <= 0.05 * usual).mean() > 0.7 or (kind == "energy" and gaps.min() > 20 * DAY):
             lengths = np.full(len(times), usual)
     if lengths is None:
-        if (gaps > too_long).sum() < 12:
+        if (gaps > too_long).sum() < SLOWER_RUN:
             return None
-        # A dozen equal gaps in a row are a slower beat, not readings that went missing.
         minutes = (gaps + MINUTE // 2) // MINUTE
         runs = np.append(0, np.cumsum(np.diff(minutes) != 0))
-        slower = np.where(np.bincount(runs)[runs] >= 12, gaps, 0)
+        slower = np.where(np.bincount(runs)[runs] >= SLOWER_RUN, gaps, 0)
         lengths = np.append(0, slower) if stamp == "end" else np.append(slower, slower[-1])
     elif (lengths > too_long).all():
         raise Invalid(

@@ -68,6 +68,7 @@ MONEY = Words(r"costs?|price|charges?|kosten|preis|co2e?|carbon|emissions?")
 EXTREME = Words(r"min|minimum|max|maximum|peak|std|stdev|count|samples")
 EXPORTED = Words(r"export\w*|received|generat\w+|produc\w+|inject\w+|einspeisung|teruglevering|reverse")
 IMPORTED = Words(r"import\w*|delivered|consum\w+|usage|bezug|afname|levering|forward")
+NET = Words(r"net|netto")
 TOTAL = Words(r"(?:sub|grand )?totals?|sum|summe|gesamt|totaal|average|avg|mean|min(?:imum)?|max(?:imum)?|count")
 ON_CHANGE = Words(r"changed?|cov")
 ESTIMATE = Words(

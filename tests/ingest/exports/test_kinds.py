@@ -263,6 +263,10 @@ def test_a_log_of_changes_that_fall_on_the_grid():
     assert run(text, meter="power kW 1h start")[1] == [1.5, 1.5, 1.5, 2]
 
 
+def test_a_net_meter_in_whole_units_keeps_its_minus_ones():
+    assert run(table("time,Net kWh", "2024-01-17 {h}:00,{v}", values=(2, -1, -1)))[1] == [2, -1, -1]
+
+
 def test_a_coarser_stretch_is_spread_as_estimates():
     found = read(
         table("time,kWh", "2024-01-17 {h}:00,{v}", range(14), [4] * 14) + "2024-01-17 13:30,4\n",
