@@ -1,6 +1,5 @@
 """`meterwatch backtest`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +7,18 @@ import typer
 
 from app.analysis.aggregation.settings import Method, TotalSettings
 from app.analysis.detection.sensitivity import Sensitivity
-from app.errors import Invalid
-from app.offline.options import FileOptions, From, Out, RefitEvery, To, parse_day, parse_refit, reads_file
+from app.offline.options import (
+    FileOptions,
+    From,
+    Out,
+    Price,
+    RefitEvery,
+    To,
+    check_price,
+    parse_day,
+    parse_refit,
+    reads_file,
+)
 
 commands = typer.Typer()
 FORECAST = "The forecast"
@@ -23,10 +32,10 @@ def backtest(
     first: From = None,
     stop: To = None,
     refit_every: RefitEvery = "1d",
-    sensitivity: Annotated[Sensitivity, typer.Option(help="How readily an incident opens.")] = "normal",
-    price: Annotated[
-        float | None, typer.Option(help="Per kWh, or whatever the meter adds up to; prices the incidents.")
+    sensitivity: Annotated[
+        Sensitivity | None, typer.Option(help="How readily an incident opens.", show_default="normal")
     ] = None,
+    price: Price = None,
     total: Annotated[bool, typer.Option("--total", help="Also the bands of the columns' sum, in totals.csv.")] = False,
     total_method: Annotated[Method, typer.Option(help="How the meters' errors are tied together.")] = "past-errors",
     model: Annotated[
@@ -44,8 +53,7 @@ def backtest(
     ] = None,
 ) -> None:
     """Replay the service on an export, by default its last twelve weeks. Needs no server."""
-    if price is not None and not 0 <= price < math.inf:
-        raise Invalid("--price: must be a number that is not negative")
+    check_price(price)
     period = parse_day(first, "--from"), parse_day(stop, "--to")
     every = parse_refit(refit_every)
 

@@ -1,13 +1,11 @@
 """`meterwatch operations`."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from app.errors import Invalid
-from app.offline.options import FileOptions, Out, reads_file
+from app.offline.options import FileOptions, Out, Price, check_price, reads_file
 
 commands = typer.Typer()
 
@@ -28,20 +26,20 @@ def operations(
         float | None, typer.Option(help="The smallest step, as a fraction of what --rule names.", show_default="0.2")
     ] = None,
     rule: Annotated[
-        Literal["typical", "largest"], typer.Option(help="The meter's typical large step, or its largest peak.")
-    ] = "typical",
-    price: Annotated[
-        float | None, typer.Option(help="Per kWh, or whatever the meter adds up to, for the hours run for nobody.")
+        Literal["typical", "largest"] | None,
+        typer.Option(help="The meter's typical large step, or its largest peak.", show_default="typical"),
     ] = None,
+    price: Price = None,
 ) -> None:
     """Find when equipment was turned up or down, why, and whether anybody was there. Needs no server."""
     from app.analysis.operations.settings import EdgeSettings
     from app.fields import validated
 
-    settings = validated(EdgeSettings, {"shortest": shortest, "sigma": sigma, "threshold": threshold, "rule": rule})
-    if price is not None and not 0 <= price < math.inf:
-        raise Invalid("--price: must be a number that is not negative")
+    options = {"shortest": shortest, "sigma": sigma, "threshold": threshold, "rule": rule}
+    given = {name: value for name, value in options.items() if value is not None}
+    changes = {name: value for name, value in validated(EdgeSettings, given) if name in given}
+    check_price(price)
 
     from app.offline import inputs, operations
 
-    operations.operations(inputs.load(source), settings, price, out)
+    operations.operations(inputs.load(source), changes, price, out)

@@ -31,7 +31,7 @@ class Request:
     refit_every: timedelta
     changes: Mapping[str, Any]
     """To each meter's forecast settings."""
-    sensitivity: Sensitivity
+    sensitivity: Sensitivity | None
     price: float | None
     total: TotalSettings | None
 
@@ -43,8 +43,11 @@ def backtest(inputs: Inputs, asked: Request) -> None:
         totals.total_scale(meters)
     output.prepare(out)
     output.show_notes(inputs.notes)
-    play = partial(replay, sensitivity=asked.sensitivity)
-    jobs = [partial(play, meter.history, meter.settings, first, stop, asked.refit_every) for meter in meters]
+    days = first, stop, asked.refit_every
+    jobs = [
+        partial(replay, meter.history, meter.settings, *days, sensitivity=asked.sensitivity or meter.sensitivity)
+        for meter in meters
+    ]
     replays = run_jobs(jobs, sum(len(run_days(meter.settings, first, stop)) for meter in meters), "Replaying")
 
     timezone, tables, scores = meters[0].history.grid.timezone, {}, {}
@@ -73,7 +76,9 @@ def backtest(inputs: Inputs, asked: Request) -> None:
 
     print(period)
     output.show(summary)
-    if total is not None:
+    if total is not None and total.empty:
+        print("The total has nothing to score; the report says why.")
+    elif total is not None:
         output.show(total)
     print(incidents)
     print(f"Open {out / 'report.html'}; the numbers are beside it.")

@@ -10,8 +10,8 @@ from app.analysis.detection.excess import Metered, expectation
 from app.analysis.detection.incident import KIND_NAMES, Incident
 from app.analysis.detection.wording import figure
 from app.analysis.grid import DAY
+from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.replay import Replay
-from app.analysis.tariff import Pricing, Tariff
 from app.offline import output
 from app.offline.inputs import Meter
 from app.offline.report import BLUE, INK, PALE_BLUE, RED, Report, wall_clock
@@ -27,11 +27,11 @@ Found = tuple[Metered, Incident, Assessment]
 def add_incidents(
     meters: Sequence[Meter], replays: Sequence[Replay], out: Path, report: Report, price: float | None = None
 ) -> str:
-    """Writes incidents.csv, adds to the report, and returns a line for the terminal. `price` is per unit of amount."""
-    pricing = None if price is None else Pricing(Tariff(price=price))
+    """Writes incidents.csv, adds to the report, and returns a line for the terminal."""
     found: list[Found] = []
     for meter, played in zip(meters, replays, strict=True):
         metered = Metered(meter.name, meter.kind, meter.unit, meter.history, played.record, played.incidents)
+        pricing = meter.priced(price)
         found += [(metered, incident, assess(incident, metered, pricing=pricing)) for incident in played.incidents]
     found.sort(key=lambda each: each[1].opened_at)
     output.write_csv(out / "incidents.csv", _rows(found), meters[0].history.grid.timezone)
@@ -68,7 +68,7 @@ def _cells(assessed: Assessment) -> dict[str, str]:
         "Excess": amount(assessed.excess),
         "At least": amount(assessed.cautious_excess),
         "A week of it": amount(assessed.weekly_excess),
-    } | ({"Cost": amount(assessed.cost, "")} if assessed.currency else {})
+    } | ({"Cost": amount(assessed.cost, assessed.currency.removesuffix(NO_CURRENCY))} if assessed.currency else {})
 
 
 def _add_chart(report: Report, meter: Metered, incident: Incident) -> None:

@@ -1,22 +1,29 @@
 """A file, or meters of the running service, read into what the mathematics takes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
+from app.analysis.detection.sensitivity import Sensitivity
 from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.grid import DAY, Kind
 from app.analysis.history import History
 from app.analysis.holidays import check_country
+from app.analysis.operations.features import Signal
+from app.analysis.operations.settings import EdgeSettings
+from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.signals import Role
+from app.analysis.tariff import Pricing, Tariff, pricing_for
 from app.durations import Duration
 from app.errors import Invalid
 from app.fields import Strict, Timezone, validated
 from app.ingest.exports.options import ReadOptions
 from app.ingest.exports.reader import read_export
 from app.ingest.exports.standalone import contents
+from app.ingest.units import amount_unit
 from app.offline.options import FileOptions
 
 
@@ -27,14 +34,24 @@ class Meter:
     unit: str
     history: History
     settings: ForecastSettings = field(default_factory=ForecastSettings)
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    """Each by its own name, as the reasons for operations take them."""
+    edges: EdgeSettings = field(default_factory=EdgeSettings)
+    sensitivity: Sensitivity = "normal"
+    pricing: Pricing | None = None
+
+    def priced(self, price: float | None) -> Pricing | None:
+        """A price that is given comes before its tariff. It is per kWh also for a meter in W or MWh."""
+        if price is None:
+            return self.pricing
+        tariff = Tariff(price=price, currency=NO_CURRENCY)
+        return pricing_for(None, tariff, self.unit and amount_unit(self.unit, self.kind)) or Pricing(tariff)
 
 
 @dataclass(frozen=True)
 class Inputs:
     name: str
     meters: list[Meter]
-    context: dict[str, pd.Series]
-    """Every signal by its column's name, at its own times, without NaN."""
     notes: list[str]
     """What the reader assumed, mended or left out."""
 
@@ -72,7 +89,8 @@ def _from_file(path: Path, options: FileOptions) -> Inputs:
     export = read_export(path, checked.timezone, reading)
     # A column that is named after a role is that signal, whether or not anybody says so.
     named = [*(options.column or ()), *(options.context or ())]
-    obvious = [each.name for each in export.channels if _role(each.name) and not named]
+    empty = [each.name for each in export.channels if not len(each.times) and not named]
+    obvious = [each.name for each in export.channels if _role(each.name) and len(each.times) and not named]
     found = contents(
         export,
         checked.timezone,
@@ -83,14 +101,18 @@ def _from_file(path: Path, options: FileOptions) -> Inputs:
         interval=checked.interval,
         options=reading,
     )
-    context = {name: values.dropna() for name, values in found.context.items()}
-    signals = {role: values for name, values in context.items() if (role := _role(name))}
+    signals = {name: Signal(_role(name) or "sensor", values.dropna()) for name, values in found.context.items()}
+    by_role: dict[Role, pd.Series] = {
+        signal.role: signal.values for signal in signals.values() if signal.role != "sensor"
+    }
     meters = []
     for meter in found.meters:
         measured = meter.readings.value[~meter.readings.estimated]
-        history = History(meter.target.grid, measured, signals, country)
-        meters.append(Meter(meter.name, meter.target.kind, meter.target.unit, history))
-    return Inputs(path.name, meters, context, [*(f"{name}: taken as a signal." for name in obvious), *found.notes])
+        history = History(meter.target.grid, measured, by_role, country)
+        meters.append(Meter(meter.name, meter.target.kind, meter.target.unit, history, signals=signals))
+    notes = [f"{name}: taken as a signal." for name in obvious]
+    notes += [f"{name}: left out, as it holds no value." for name in empty]
+    return Inputs(path.name, meters, notes + found.notes)
 
 
 def _role(column: str) -> Role | None:

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import date, timedelta
@@ -74,6 +75,12 @@ class FileOptions:
 Out = Annotated[Path, typer.Option(help="The folder to write into.")]
 From = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first local day, like 2025-03-01.")]
 To = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The local day to stop before.")]
+Price = Annotated[
+    float | None,
+    typer.Option(
+        help="Per kWh, or per m3, therm or whatever else the meter adds up to.", show_default="a stored meter's tariff"
+    ),
+]
 RefitEvery = Annotated[str, typer.Option(metavar="DURATION", help="Days between fits. Longer only saves time.")]
 
 
@@ -104,7 +111,15 @@ def parse_day(text: str | None, option: str) -> date | None:
 
 
 def parse_refit(text: str) -> timedelta:
-    every = parse_duration(text)
+    try:
+        every = parse_duration(text)
+    except Invalid:
+        every = None
     if not every or every % timedelta(days=1):
         raise Invalid(f"--refit-every: {text!r} is not a whole number of days; write it like 1d or 7d")
     return every
+
+
+def check_price(price: float | None) -> None:
+    if price is not None and not 0 <= price < math.inf:
+        raise Invalid("--price: must be a number that is not negative")

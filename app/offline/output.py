@@ -1,5 +1,6 @@
 """Files and terminal output."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,7 +26,11 @@ def writing(path: Path) -> Iterator[None]:
 def prepare(folder: Path) -> None:
     """Call it before the work, so that a bad --out costs no wait."""
     with writing(folder):
+        if folder.is_file():
+            raise Invalid(f"--out: {folder} is a file; name a folder to write into")
         folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise Invalid(f"--out: this account may not write in {folder}")
 
 
 def write_csv(path: Path, table: pd.DataFrame, timezone: str) -> None:

@@ -2,29 +2,50 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
+from sqlalchemy import Connection
 
 from app.analysis.grid import DAY
+from app.analysis.operations.features import TIME, Signal
+from app.analysis.operations.settings import EdgeSettings
+from app.analysis.tariff import pricing_for
 from app.errors import Invalid
 from app.forecasts.history import load_history
+from app.ingest.units import amount_unit
+from app.meters import definition
 from app.meters.catalog import get_meter
 from app.offline.inputs import Inputs, Meter
 from app.service import running_service
 from app.signals.catalog import list_signals
 from app.signals.roles import signal_series
+from app.sites.catalog import get_site
+from app.sources.weather import ATTRIBUTION
 
 
 def from_service(ids: Sequence[str]) -> Inputs:
-    meters = []
-    context: dict[str, pd.Series] = {}
     with running_service() as service, service.engine.connect() as db:
-        for meter in (get_meter(db, id) for id in dict.fromkeys(ids)):
-            if meter.first_reading_at is None or meter.last_reading_at is None:
-                raise Invalid(f"meter {meter.id!r} has no readings yet")
-            start, stop = meter.first_reading_at, meter.last_reading_at + DAY
-            history = load_history(db, meter, start, stop)
-            meters.append(Meter(meter.id, meter.kind, meter.unit, history, meter.forecast))
-            sensors = (signal for signal in list_signals(db, site=meter.site) if signal.role == "sensor")
-            context |= {signal.id: signal_series(db, signal, start, stop) for signal in sensors}
-            context |= {str(role): values for role, values in history.signals.items()}
-    return Inputs(", ".join(meter.name for meter in meters), meters, context, [])
+        stored = [get_meter(db, id) for id in dict.fromkeys(ids)]
+        meters = [_loaded(db, meter) for meter in stored]
+        credited = any(each.name == ATTRIBUTION for meter in stored for each in list_signals(db, site=meter.site))
+    notes = [f"{ATTRIBUTION}: https://open-meteo.com/"] if credited else []
+    return Inputs(", ".join(meter.name for meter in meters), meters, notes)
+
+
+def _loaded(db: Connection, meter: definition.Meter) -> Meter:
+    if meter.first_reading_at is None or meter.last_reading_at is None:
+        raise Invalid(f"meter {meter.id!r} has no readings yet")
+    start, stop, site = meter.first_reading_at, meter.last_reading_at + DAY, get_site(db, meter.site)
+    signals = {
+        f"{TIME} (signal)" if each.id == TIME else each.id: Signal(each.role, signal_series(db, each, start, stop))
+        for each in list_signals(db, site=site.id)
+    }
+    return Meter(
+        meter.id,
+        meter.kind,
+        meter.unit,
+        load_history(db, meter, start, stop),
+        meter.forecast,
+        signals,
+        edges=meter.operations if isinstance(meter.operations, EdgeSettings) else EdgeSettings(),
+        sensitivity=meter.sensitivity or site.sensitivity,
+        pricing=pricing_for(meter.tariff, site.tariff, amount_unit(meter.unit, meter.kind)),
+    )

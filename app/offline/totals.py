@@ -67,7 +67,8 @@ def add_total(
         names = ", ".join(sorted({name for names in unforecast.values() for name in names}))
         report.text(f"{len(unforecast)} days have no total, for want of a forecast of {names}.", warning=True)
     if not curves:
-        report.text("Nothing to score: no interval has both a forecast and a reading of every column.", warning=True)
+        cause = "no interval has both a forecast and a reading of every column, or the total never varies"
+        report.text(f"Nothing to score: {cause}.", warning=True)
     else:
         report.table(_summary(curves, units))
         for measure in ROWS:

@@ -1,5 +1,6 @@
 import gzip
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
+from app.analysis.replay import replay
 from app.cli.main import build
 from app.errors import UserError
 from tests.rig import SCHOOL, ZONE, at, meter_entry, school_load
@@ -89,6 +91,29 @@ def test_a_stored_meter_gives_what_the_service_gave(rig, tmp_path, monkeypatch):
     )
 
 
+def test_a_stored_meter_is_judged_and_priced_as_in_the_service(rig, tmp_path, monkeypatch):
+    site = SCHOOL + 'sensitivity = "high"\ntariff = { price = 0.5, currency = "EUR" }\n'
+    weather = "[weather.school]\nlatitude = 42\nlongitude = -71\n"
+    rig.configure(site + meter_entry(more='forecast = { model = "last-week" }') + weather)
+    load = school_load("2025-01-10", "2025-02-05")
+    load[at("2025-02-03 18:00") : at("2025-02-04 05:00")] += 50
+    rig.push("main", load)
+    monkeypatch.setenv("METERWATCH_DATABASE_URL", rig.engine.url.render_as_string(hide_password=False))
+    monkeypatch.setattr("app.offline.backtest.replay", spy := Mock(wraps=replay))
+    backtest(tmp_path, "--meter", "main", "--from", "2025-02-03", "--refit-every", "7d")
+    assert spy.call_args.kwargs["sensitivity"] == "high"
+    assert pd.read_csv(tmp_path / "incidents.csv").cost.sum() == pytest.approx(600 * 0.5, rel=0.05)
+    report = (tmp_path / "report.html").read_text()
+    assert " EUR<" in report and "Weather data by Open-Meteo.com" in report
+
+
+def test_a_file_given_as_the_folder_is_named_and_kept(tmp_path):
+    file = saved(tmp_path, main=LOAD)
+    with pytest.raises(UserError, match="is a file; name a folder"):
+        backtest(file, file, *OPTIONS)
+    assert len(pd.read_csv(file)) == len(LOAD)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -99,6 +124,7 @@ def test_a_stored_meter_gives_what_the_service_gave(rig, tmp_path, monkeypatch):
         ([*OPTIONS, "--from", "2026-01-01"], "readings run from 2025-02-20 to 2025-03-11"),
         ([*OPTIONS, "--to", "2025-02-25"], "too little to replay"),
         ([*OPTIONS, "--refit-every", "1h"], "whole number of days"),
+        ([*OPTIONS, "--refit-every", "7"], "--refit-every: '7' is not"),
         ([*OPTIONS, "--interval", "2d"], "one minute to one day"),
         ([*OPTIONS, "--column", "gym"], "gym"),
         ([*OPTIONS, "--model", "oak"], "model: 'oak' is not a model"),

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 from app.cli.operations import commands
 from app.errors import Invalid
 from tests.analysis.operations.equipment import room, school
+from tests.rig import SCHOOL, ZONE, meter_entry, school_load
 
 OPTIONS = ["--timezone", "UTC", "--kind", "power", "--unit", "kW", "--interval", "15min"]
 
@@ -34,6 +35,38 @@ def test_several_columns_give_operations_drivers_profiles_and_a_report(tmp_path)
 def test_the_hours_for_nobody_are_priced(tmp_path):
     said = run(tmp_path, school(), "--context", "occupancy", "--price", "0.25")
     assert "80 of them with nobody there: 320 kWh, costing 80.00." in said
+
+
+def test_the_price_is_per_kwh_for_a_meter_in_watts_too(tmp_path):
+    frame = school().assign(fan=lambda frame: 1000 * frame.fan)
+    assert "costing 80.00." in run(tmp_path, frame, "--context", "occupancy", "--price", "0.25", "--unit", "W")
+
+
+def test_empty_columns_are_left_out_and_named(tmp_path):
+    said = run(tmp_path, school()[["fan"]].assign(occupancy=None, spare=None))
+    assert "40 operations" in said and "occupancy: left out" in said and "spare: left out" in said
+
+
+def test_a_stored_meter_brings_its_settings_its_tariff_and_only_its_own_sites_signals(rig, tmp_path, monkeypatch):
+    annex = f'[sites.annex]\ntimezone = "{ZONE}"\n' + meter_entry("hall").replace("school", "annex")
+    people = '[signals.people]\nsite = "school"\nrole = "occupancy"\n[signals.co2]\nsite = "school"\nrole = "sensor"\n'
+    fan = meter_entry("fan", more='operations = { shortest = "12h" }')
+    rig.configure(SCHOOL + "tariff = { price = 0.2 }\n" + fan + annex + people)
+    load = school_load("2025-01-06", "2025-02-05")
+    for meter in ("fan", "hall"):
+        rig.push(meter, load)
+    rig.push_signal("people", load * 0)
+    rig.push_signal("co2", load.shift(-2).dropna())
+    monkeypatch.setenv("METERWATCH_DATABASE_URL", rig.engine.url.render_as_string(hide_password=False))
+
+    def said(*options):
+        arguments = ["--meter", "fan", "--meter", "hall", "--out", str(tmp_path), *options]
+        return CliRunner().invoke(commands, arguments, catch_exceptions=False).output.split("\nhall")
+
+    fan, hall = said()
+    assert "44 operations" not in fan and "44 operations" in hall and "co2" not in hall
+    fan, _ = said("--shortest", "2h")
+    assert "44 operations" in fan and " USD." in fan
 
 
 def test_a_schedule_column_counts_as_time_in_any_case(tmp_path):
