@@ -45,13 +45,14 @@ class Browser:
         return self.request.scope.get("root_path", "") + path + (f"?{given}" if given else "")
 
     def show(self, template: str, *, status: int = 200, plotly: bool = False, **content: Any) -> Response:
-        request = self.request
+        request, service = self.request, self.request.app.state.service
         html = _templates.get_template(template).render(
             url=self.url,
             static=lambda name: self.url(f"/static/{name}", v=find_asset(name).version),
             path=own_path(request.scope),
             user=getattr(request.state, "caller", None),
-            now=request.app.state.service.now(),
+            now=service.now(),
+            credits_weather=bool(service.config.weather),
             confirmation=CONFIRMATIONS.get(request.query_params.get("done", "")),
             plotly=plotly,
             **content,

@@ -58,6 +58,15 @@ def test_home_lists_the_costliest_first_by_site_and_sets_snoozed_ones_aside(scho
     assert "Acknowledge" not in signed_in(school, "viewer").get("/").text
 
 
+def test_pages_credit_open_meteo_once_a_site_takes_its_weather(rig):
+    client, credit = signed_in(rig, "viewer"), '<a href="https://open-meteo.com/">Weather data by Open-Meteo.com</a>'
+    rig.configure(SCHOOL + meter_entry())
+    assert credit not in client.get("/").text
+    rig.configure(SCHOOL + meter_entry() + "[weather.school]\nlatitude = 42\nlongitude = -71\n")
+    for page in ("/", "/meters/main", "/setup/sources"):
+        assert credit in client.get(page).text
+
+
 def test_silent_meters_have_pages_too(school):
     school.now = school.now.replace(day=9)
     school.judge()
