@@ -1,17 +1,15 @@
 """Those who may sign in to the pages. They have no passwords, only one-time links."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from app.access.roles import PersonRole
 from app.access.tables import people
 from app.db.engine import lock_until_commit
 from app.errors import Conflict, Invalid, NotFound
 from app.fields import Name, Strict
-
-PersonRole = Literal["viewer", "operator", "admin"]
 
 
 class PersonDetails(Strict):

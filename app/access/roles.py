@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Role = Literal["viewer", "ingest", "operator", "admin"]
+PersonRole = Literal["viewer", "operator", "admin"]
 
 # Whose routes each role may call. `ingest` cannot read: its tokens sit on loggers in unlocked plant rooms,
 # and readings show when a building is empty.

@@ -20,6 +20,11 @@ def microseconds(times: pd.DatetimeIndex) -> np.ndarray:
     return times.as_unit("us").asi8
 
 
+def wall_clock(times: pd.DatetimeIndex, timezone: str) -> list[str]:
+    """For charts: plotly knows no time zones, so it is given the site's clock, whatever the browser's is."""
+    return np.datetime_as_string(times.tz_convert(timezone).tz_localize(None).to_numpy(), "m").tolist()
+
+
 def from_microseconds(counts: np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.asarray(counts, dtype="int64").view("M8[us]"), name="time").tz_localize("UTC")
 

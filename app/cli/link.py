@@ -1,23 +1,18 @@
 """`meterwatch link`"""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from app.access.roles import PersonRole
+
 commands = typer.Typer()
-
-
-class Role(StrEnum):
-    viewer = "viewer"
-    operator = "operator"
-    admin = "admin"
 
 
 @commands.command()
 def link(
     name: Annotated[str | None, typer.Argument(help="Whose. By default the first administrator's.")] = None,
-    role: Annotated[Role | None, typer.Option(help="Add the person with this role, or give it to them.")] = None,
+    role: Annotated[PersonRole | None, typer.Option(help="Add the person with this role, or give it to them.")] = None,
 ) -> None:
     """Print a link that signs one browser in to the pages."""
     from app.access import people

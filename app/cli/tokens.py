@@ -1,30 +1,24 @@
 """`meterwatch token ...`"""
 
-from enum import StrEnum
 from typing import Annotated
 
 import typer
+
+from app.access.roles import Role
 
 commands = typer.Typer()
 token = typer.Typer(no_args_is_help=True, help="Make, list and revoke API tokens.")
 commands.add_typer(token, name="token")
 
 
-class Role(StrEnum):
-    viewer = "viewer"
-    ingest = "ingest"
-    operator = "operator"
-    admin = "admin"
-
-
 @token.command()
-def create(name: str, role: Annotated[Role, typer.Option(help="What its holder may do.")] = Role.viewer) -> None:
+def create(name: str, role: Annotated[Role, typer.Option(help="What its holder may do.")] = "viewer") -> None:
     """Make a token and print it. It cannot be shown again."""
     from app.access.tokens import TokenRequest, create_token
     from app.fields import validated
     from app.service import running_service
 
-    asked = validated(TokenRequest, {"name": name, "role": role.value})
+    asked = validated(TokenRequest, {"name": name, "role": role})
     with running_service() as service, service.engine.begin() as db:
         made = create_token(db, asked, service.now())
     typer.echo(made.token)

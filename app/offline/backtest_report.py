@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from app.analysis.evaluation.figures import Figures, coverage_by_hour, coverage_by_level, flagged, mean_profile
+from app.analysis.grid import wall_clock
 from app.analysis.replay import Replay
 from app.offline.inputs import Meter
 from app.offline.output import number, percent
-from app.offline.report import BLUE, GREY, INK, PALE_BLUE, RED, Report, wall_clock
+from app.offline.report import BLUE, GREY, INK, PALE_BLUE, RED, Report
 
 
 def cells(scores: Figures, unit: str) -> dict[str, str]:

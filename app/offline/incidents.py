@@ -9,12 +9,12 @@ from app.analysis.detection.assessment import Assessment, assess
 from app.analysis.detection.excess import Metered, expectation
 from app.analysis.detection.incident import KIND_NAMES, Incident
 from app.analysis.detection.wording import figure
-from app.analysis.grid import DAY
+from app.analysis.grid import DAY, wall_clock
 from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.replay import Replay
 from app.offline import output
 from app.offline.inputs import Meter
-from app.offline.report import BLUE, INK, PALE_BLUE, RED, Report, wall_clock
+from app.offline.report import BLUE, INK, PALE_BLUE, RED, Report
 
 _TIMES = ["start", "end", "opened_at", "ended_at"]
 _FIGURES = ["excess", "cautious_excess", "weekly_excess", "cost", "weekly_cost"]

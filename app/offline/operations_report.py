@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from app.analysis.grid import wall_clock
 from app.analysis.operations.edges import Edges
 from app.analysis.operations.positions import Position
 from app.analysis.operations.profiles import Profile
@@ -15,7 +16,7 @@ from app.analysis.operations.trace import Trace
 from app.analysis.operations.wording import describe
 from app.offline.inputs import Meter
 from app.offline.output import number
-from app.offline.report import BLUE, GREY, INK, RED, Report, plain, wall_clock
+from app.offline.report import BLUE, GREY, INK, RED, Report, plain
 
 CHARTED = 9000  # readings, so that the file stays small enough to mail
 IN_VIEW = 860

@@ -61,11 +61,6 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def wall_clock(times: pd.DatetimeIndex, timezone: str) -> list[str]:
-    """Plotly knows no time zones, so it is given the site's local times."""
-    return np.datetime_as_string(times.tz_convert(timezone).tz_localize(None).to_numpy(), "m").tolist()
-
-
 def _listed(values: Any) -> Any:
     numbers = np.asarray(values)
     return np.ascontiguousarray(numbers, dtype="float32") if numbers.dtype.kind == "f" else numbers.tolist()

@@ -14,12 +14,12 @@ from app.analysis.aggregation.measures import ROWS, DayTotal, Measure, measured
 from app.analysis.aggregation.members import Member, Scale, Target, common_scale, layout
 from app.analysis.aggregation.settings import TotalSettings
 from app.analysis.aggregation.totals import forecast_totals
-from app.analysis.grid import from_microseconds
+from app.analysis.grid import from_microseconds, wall_clock
 from app.analysis.replay import Replay
 from app.errors import Invalid
 from app.offline import output
 from app.offline.inputs import Meter
-from app.offline.report import BLUE, GREY, INK, PALE_BLUE, RED, Report, wall_clock
+from app.offline.report import BLUE, GREY, INK, PALE_BLUE, RED, Report
 
 POE_COLUMNS = {"poe90": 90, "poe50": 50, "poe10": 10}
 LINES = {

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from app.analysis.grid import DAY, HOUR, Grid
+from app.analysis.grid import DAY, HOUR, Grid, wall_clock
 from app.analysis.holidays import public_holidays
 from app.analysis.signals import during
 from app.calendars.closed_days import closed_days
@@ -21,7 +21,7 @@ from app.readings.tables import readings
 from app.signals.roles import site_signals
 from app.sites.catalog import get_site
 from app.web import wording
-from app.web.charts.plots import columns, wall_clock, wall_span
+from app.web.charts.plots import columns, wall_span
 
 MOST_POINTS = 1_500
 MOST_MARKS = 200

@@ -5,12 +5,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from app.analysis.grid import Grid
-
-
-def wall_clock(times: pd.DatetimeIndex, timezone: str) -> list[str]:
-    """plotly knows no time zones, so it is given the site's clock, whatever the browser's is."""
-    return np.datetime_as_string(times.tz_convert(timezone).tz_localize(None).to_numpy(), "m").tolist()
+from app.analysis.grid import Grid, wall_clock
 
 
 def wall_span(start: datetime, stop: datetime, timezone: str) -> list[str]:
