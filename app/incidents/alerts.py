@@ -12,9 +12,8 @@ from app.incidents.rows import change, record
 from app.incidents.schemas import StoredIncident
 from app.incidents.tables import incidents, is_open
 from app.notifications.outbox import Notice, notify, withdraw
+from app.notifications.target import PRIORITIES
 from app.service import Service
-
-PRIORITIES = ("low", "medium", "high")
 
 
 def alert(db: Connection, service: Service, id: int, now: datetime) -> None:

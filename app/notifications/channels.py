@@ -13,8 +13,9 @@ import httpx
 import orjson
 from pydantic import SecretStr
 
+from app.analysis.detection.assessment import Priority
 from app.errors import Unavailable
-from app.notifications.target import Priority, Target
+from app.notifications.target import Target, signing_key
 
 # Its warnings quote addresses. What went wrong is taken from each result instead, and blanked.
 logging.getLogger("apprise").propagate = False
@@ -50,7 +51,7 @@ def apprise_for(url: SecretStr) -> apprise.Apprise:
 
 def signature(secret: str, id: str, timestamp: int, body: bytes) -> str:
     """As Standard Webhooks has it."""
-    key = base64.b64decode(secret.removeprefix("whsec_") + "==") if secret.startswith("whsec_") else secret.encode()
+    key = signing_key(secret)
     return "v1," + base64.b64encode(hmac.digest(key, f"{id}.{timestamp}.".encode() + body, hashlib.sha256)).decode()
 
 

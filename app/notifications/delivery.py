@@ -12,7 +12,7 @@ from app.errors import NotFound, Unavailable
 from app.jobs.queue import enqueue
 from app.notifications.channels import Message, send
 from app.notifications.tables import deliveries, notices
-from app.notifications.target import Target
+from app.notifications.target import PRIORITIES, Target
 from app.service import Service
 from app.sites.tables import sites
 
@@ -101,7 +101,7 @@ def _message(service: Service, rows: Sequence[Row]) -> Message:
     ]
     if len(messages) == 1:
         return messages[0]
-    messages.sort(key=lambda message: ("high", "medium", "low").index(message.priority))
+    messages.sort(key=lambda message: PRIORITIES.index(message.priority), reverse=True)
     body = "\n\n\n".join(f"{message.title}\n{message.text}" for message in messages)
     return replace(messages[0], title=f"{len(messages)} notices from meterwatch", body=body, url=None)
 

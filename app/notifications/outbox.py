@@ -9,10 +9,10 @@ import orjson
 from sqlalchemy import Connection, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from app.analysis.detection.assessment import Priority
 from app.http.lists import to_json
 from app.jobs.queue import enqueue
 from app.notifications.tables import deliveries, notices
-from app.notifications.target import Priority
 from app.service import Service
 
 

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, case, select
 
 from app.access.guards import Viewer
+from app.analysis.detection.assessment import Priority
 from app.http.lists import ALSO_CSV, List, Page, number_after
 from app.notifications.tables import deliveries, notices
-from app.notifications.target import Priority
 
 router = APIRouter(prefix="/notifications", tags=["notifications"])
 

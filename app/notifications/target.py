@@ -1,13 +1,15 @@
 """A `[notifications.NAME]` entry of the configuration file: who is told what, and when."""
 
+import base64
 import re
 from datetime import UTC, datetime, time, timedelta
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, NamedTuple, Self, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
+from app.analysis.detection.assessment import Priority
 from app.analysis.tariff import WEEKDAYS
 from app.durations import Duration
 from app.errors import Invalid
@@ -15,7 +17,8 @@ from app.fields import Id, Strict
 from app.sources.credentials import credentials_in
 from app.sources.web import WebAddress
 
-Priority = Literal["low", "medium", "high"]
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+"""Ascending."""
 _CLOCK = r"([01]?\d|2[0-3]):([0-5]\d)"
 # Services put their keys in any part of an address. Shorter parts are words like "hooks", which may be shown.
 _KEY_LIKE = re.compile(r"[^/:@?&=]{12,}")
@@ -44,7 +47,17 @@ def _weekly(text: Any) -> Weekly:
 
 
 def _reaches(priority: Priority, least: Priority) -> bool:
-    return get_args(Priority).index(priority) >= get_args(Priority).index(least)
+    return PRIORITIES.index(priority) >= PRIORITIES.index(least)
+
+
+def signing_key(secret: str) -> bytes:
+    """As Standard Webhooks has it."""
+    try:
+        return (
+            base64.b64decode(secret.removeprefix("whsec_") + "==") if secret.startswith("whsec_") else secret.encode()
+        )
+    except ValueError:
+        raise Invalid("what follows whsec_ in `secret` must be base64; a character may be missing") from None
 
 
 class Target(Strict):
@@ -74,6 +87,8 @@ class Target(Strict):
             raise Invalid("give either `url`, an Apprise address, or `webhook`")
         if (self.webhook is None) != (self.secret is None):
             raise Invalid("a `webhook` needs a `secret` to be signed with, and nothing else takes one")
+        if self.secret:
+            signing_key(self.secret.get_secret_value())
         return self
 
     def secrets(self) -> list[str]:

@@ -132,6 +132,7 @@ def test_the_command_sends_a_test_message_and_says_what_failed(tmp_path, mailbox
     [
         ('url = "nonsense://me:hunter2@host"', "url: Apprise does not know"),
         ('webhook = "http://127.0.0.1/hunter2"', "needs a `secret`"),
+        ('webhook = "http://127.0.0.1"\nsecret = "whsec_hunter2hunter"', "must be base64"),
         ('url = "json://127.0.0.1"\nquiet_hours = "late"', "quiet_hours: write it like 22:00-06:00"),
         ('url = "json://127.0.0.1"\ndigest = "weekly"', "digest: write it like mon 07:00"),
     ],
