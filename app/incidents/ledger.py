@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 
 from app.analysis.detection.incident import Incident, pair_up
 from app.analysis.grid import DAY, HOUR
-from app.incidents.alerts import PRIORITIES, alert, call_off
+from app.incidents.alerts import alert, call_off
 from app.incidents.assessing import appraise
 from app.incidents.family import lock_family
 from app.incidents.flagged import refresh_flagged
@@ -18,6 +18,7 @@ from app.incidents.outages import CLOCK_WAS_AHEAD
 from app.incidents.rows import as_columns, as_incident, change, record
 from app.incidents.tables import checkpoints, incident_events, incidents, watches
 from app.meters.definition import Meter
+from app.notifications.target import PRIORITIES
 from app.service import Service
 
 # An incident is no news if it last showed longer ago than the meter's readings may be late, and then this.
@@ -69,6 +70,7 @@ class Ledger:
         silence = next((row for row in self.before if _is_silent_now(row) and self._goes_on(row)), None)
         if silence:
             self.before.remove(silence)
+            change(db, [silence.id], **appraise(db, self.meter, as_incident(silence)), sites=[self.meter.site])
             found = [each for each in found if each.kind != "silent" or each.end <= silence.start]
         missed = {row.opened_at for row in self.before} - {incident.opened_at for incident in found}
         found += [incident for incident in findings.earlier if incident.opened_at in missed]
@@ -100,7 +102,8 @@ class Ledger:
             shown = incident.changed(ended_at=incident.ended_at or row.resolved_at)
         columns = as_columns(incident) | {"withdrawn": False}
         same = row and all(getattr(row, name) == value for name, value in columns.items() if name != "size")
-        if same and incident.end <= self.findings.changed_since and not self._is_edited(incident):
+        # An open one is always assessed, since a new name, tariff or verdict can be judged together with new readings.
+        if same and not incident.is_open and incident.end <= self.findings.changed_since:
             return None
         replaced = {each.id for each in self.before}
         columns |= appraise(self.db, self.meter, shown, all_found, replaced) | {"sites": [self.meter.site]}
@@ -114,10 +117,6 @@ class Ledger:
         if not row.verdict and (row.withdrawn or (row.ended_at is None) != incident.is_open):
             record(self.db, [row.id], "returned" if incident.is_open or row.withdrawn else "ended", self.now)
         return row.id
-
-    def _is_edited(self, incident: Incident) -> bool:
-        """Judging that no new reading caused may follow a new name, tariff or verdict."""
-        return incident.is_open and self.findings.changed_since == self.findings.since
 
     def _drop(self, row: Row[Any]) -> bool:
         """For an incident that judging no longer finds. Returns whether that changed anything."""

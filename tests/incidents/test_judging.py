@@ -231,3 +231,12 @@ def test_a_correction_that_moves_an_incidents_start_keeps_its_whole_excess(schoo
     (incident,) = school.incidents()
     assert incident["id"] == first["id"] and incident["start"] < first["start"]
     assert incident["excess"] == pytest.approx(10 * 30, rel=0.05)
+
+
+def test_a_new_tariff_that_is_judged_together_with_a_normal_reading_prices_an_open_incident(school):
+    school.add("pool", "2025-02-05 17:00", 5, 30)
+    school.until("2025-02-05 22:00", "pool")
+    school.configure(CONFIG + "tariff = { price = 5 }")
+    school.until("2025-02-05 23:00", "pool")
+    (incident,) = school.incidents(status="open")
+    assert incident["cost"] == pytest.approx(5 * incident["excess"])

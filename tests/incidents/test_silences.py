@@ -160,3 +160,13 @@ def test_silences_that_a_clock_ahead_opened_are_withdrawn(rig, meters):
     rig.advance(hours=-239)
     work(rig)
     assert flagged(rig) == [] and rig.items("/incidents") == []
+
+
+def test_a_silence_follows_its_meters_new_name(rig):
+    rig.configure(SCHOOL + meter_entry("a"))
+    hours_pass(rig, 1, "a")
+    hours_pass(rig, 48, step=48)
+    rig.configure(SCHOOL + meter_entry("a", more='name = "Annex"'))
+    work(rig)
+    (incident,) = rig.items("/incidents", status="open")
+    assert incident["sentence"].startswith("Annex: ")
