@@ -13,6 +13,7 @@ from app.analysis.forecasting.forecaster import Forecaster, waiting_for
 from app.analysis.grid import DAY
 from app.analysis.history import History
 from app.forecasts.agenda import Agenda, agenda, inputs_of, run_time
+from app.forecasts.forgetting import forget_runs
 from app.forecasts.history import foresee, history_for_runs
 from app.forecasts.lookup import every_lead
 from app.forecasts.tables import forecasts, reissues, runs
@@ -37,7 +38,9 @@ def bring_up_to_date(service: Service, meter_id: str, changed_since: datetime | 
     now = service.now()
     with service.engine.begin() as db:
         meter = find_meter(db, meter_id)
-        if meter is None or meter.retired or meter.last_reading_at is None:
+        if meter and meter.last_reading_at is None:
+            return forget_runs(db, meter)
+        if meter is None or meter.retired:
             return
         watch = watch_of(db, meter, now)
     made: list[Run] = []

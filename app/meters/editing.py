@@ -7,6 +7,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.db.definitions import save_definition
 from app.errors import Conflict, Invalid
+from app.forecasts.forgetting import forget_runs
 from app.forecasts.reissues import reissue_today
 from app.jobs.queue import announce
 from app.meters.catalog import find_meter, get_meter, lock_definitions
@@ -46,14 +47,16 @@ def save_meter(db: Connection, definition: MeterDefinition, now: datetime, from_
                 f"{name}: changing it would change what the stored readings mean; "
                 "define a new meter, or retire and delete this one first"
             )
+    elif before:
+        forget_runs(db, before)
     save_definition(db, meters, definition, from_file)
     keyed = select(meters.c.key).where(meters.c.id == definition.id)
     db.execute(insert(meter_states).from_select(["meter"], keyed).on_conflict_do_nothing())
     meter = get_meter(db, definition.id)
-    if before and (before.forecast, before.site) != (meter.forecast, meter.site):
-        reissue_today(db, [meter], now)
     if before:
         announce(db, "meter", [meter.id], now)
+        if (before.forecast, before.site) != (meter.forecast, meter.site):
+            reissue_today(db, [meter], now)
     return meter
 
 

@@ -5,6 +5,8 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
+from app.meters.catalog import get_meter
+from app.readings.store import remove_samples
 from tests.rig import SCHOOL, ZONE, at, meter_entry, school_load
 
 HISTORIAN = """
@@ -154,3 +156,20 @@ def test_many_meters_forecasts_come_in_pages_and_as_csv(rig):
     lines = rig.api.get("/forecasts?meter=solar", headers={"Accept": "text/csv"}).text.splitlines()
     assert lines[0] == "time,expected,lower,upper,p10,p90,meter,unit,issued_at" and len(lines) == 61
     assert rig.api.get("/forecasts?meter=nobody").status_code == 404
+
+
+@pytest.mark.parametrize("unit", ["kW", "W"])
+def test_forecasts_go_with_the_last_of_the_readings_that_they_were_made_from(rig, unit):
+    plain, load = 'forecast = { model = "last-week" }', school_load("2025-01-24", "2025-02-05")
+    rig.configure(SCHOOL + meter_entry(more=plain))
+    rig.push("main", load)
+    rig.work()
+    assert rig.items("/meters/main/forecast")
+    with rig.engine.begin() as db:
+        remove_samples(db, get_meter(db, "main"), load.index, rig.now)
+    if unit == "kW":
+        rig.work()
+    else:
+        rig.configure(SCHOOL + meter_entry(unit=unit, more=plain))
+    reply = rig.api.get("/meters/main/forecast")
+    assert reply.status_code == 404 and "Waiting for its first readings" in reply.json()["detail"]

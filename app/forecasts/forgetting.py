@@ -1,0 +1,14 @@
+"""A meter whose readings have all been taken back, as by undoing its only import, starts anew."""
+
+from sqlalchemy import Connection, delete, text, update
+
+from app.forecasts.tables import runs
+from app.meters.definition import Meter
+from app.meters.tables import meter_states
+
+
+def forget_runs(db: Connection, meter: Meter) -> None:
+    """Its next readings may be other ones, or in another unit, and must not be judged by these runs."""
+    state = update(meter_states).where(meter_states.c.meter == meter.key)
+    db.execute(state.values(waiting_for=text("DEFAULT"), next_run_at=None))
+    db.execute(delete(runs).where(runs.c.meter == meter.key))
