@@ -111,5 +111,5 @@ def _take_effect(db: Connection, before: list[Row[Any]], now: datetime) -> None:
     refresh_flagged(db, {row.meter for row in before if row.meter})
     since = {row.meter: row.resolved_at or now for row in before if row.kind != "silent"}
     affected = select_meters(db, meters.c.key.in_(since), ~meters.c.retired)
-    reissue_today(db, affected, now)
     enqueue(db, "judge", {meter.id: since[meter.key] for meter in affected}, now)
+    reissue_today(db, affected, now)

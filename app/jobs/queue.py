@@ -7,7 +7,8 @@ from sqlalchemy import Connection, text
 
 from app.jobs.job import Event, all_jobs
 
-# Rows are locked in the order of their keys, so that two writers cannot deadlock.
+# Rows are locked in the order of their keys, so that two writers cannot deadlock. For the same reason, a
+# transaction that asks for both "judge" and "forecast" asks for them in that order, as storing readings does.
 _REQUEST = text("""
     INSERT INTO jobs (name, key, lane, due_at, since)
     SELECT :name, key, :lane, :at, since

@@ -49,7 +49,7 @@ def save_site(db: Connection, definition: SiteDefinition, now: datetime, from_fi
             "define a new site with new meters, or retire and delete these first"
         )
     save_definition(db, sites, definition, from_file)
+    announce(db, "meter", [meter.id for meter in its_meters], now)
     if before and before.country != definition.country:
         reissue_today(db, its_meters, now)
-    announce(db, "meter", [meter.id for meter in its_meters], now)
     return get_site(db, definition.id)
