@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection, insert, select
 
 from app.incidents.alerts import stakes
 from app.incidents.lookup import list_incidents
 from app.incidents.schemas import VERDICT_NAMES, StoredIncident
 from app.notifications.outbox import Notice, record
-from app.notifications.tables import deliveries
+from app.notifications.tables import deliveries, notices
 from app.notifications.target import Weekly
 from app.service import Service
 from app.sites.catalog import list_sites
@@ -36,7 +36,9 @@ def write_digests(db: Connection, service: Service) -> None:
                 continue
             due = _last_due(target.digest, site.timezone, now)
             key = f"digest {name} {site.id} {due.date()}"
-            if now - due < LATEST and (notice := record(db, _digest(db, key, site, now), now, routed=True)):
+            if now - due >= LATEST or db.scalar(select(notices.c.id).where(notices.c.key == key)):
+                continue
+            if notice := record(db, _digest(db, key, site, now), now, routed=True):
                 db.execute(insert(deliveries).values(notice=notice, target=name, due_at=now))
 
 
