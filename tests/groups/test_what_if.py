@@ -1,10 +1,17 @@
+import os
+import subprocess
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from sqlalchemy import func, select
 
+from app.clock import system_clock
 from app.forecasts.tables import forecasts
 from app.groups.tables import group_totals
 from app.groups.what_if import asking
+from tests.processes import COMMAND
+from tests.rig import SCHOOL, meter_entry, school_load
 
 
 def asked(rig, path="/groups/campus", **question):
@@ -84,3 +91,19 @@ def test_questions_cannot_pile_up(campus, monkeypatch):
     assert [reply.status_code for reply in replies] == [202, 202, 503]
     campus.work(lanes=("ask",))
     assert [campus.get(f"/what-ifs/{reply.json()['id']}")["status"] for reply in replies[:2]] == ["done", "done"]
+
+
+def test_a_worker_in_another_process_answers_while_the_request_waits(rig):
+    rig.now = system_clock()
+    today = rig.now.date()
+    rig.configure(SCHOOL + meter_entry())
+    rig.push("main", school_load(today - timedelta(days=12), today + timedelta(days=1))[: rig.now])
+    rig.work()
+    question = {"closed": [str(today + timedelta(days=1))], "add_load": [{"value": 500}]}
+    environment = os.environ | {"METERWATCH_DATABASE_URL": rig.url}
+    with subprocess.Popen([*COMMAND, "worker"], env=environment, cwd=rig.folder) as worker:
+        try:
+            found = rig.ok(rig.api.post("/meters/main/what-if?wait=60", json=question))
+        finally:
+            worker.terminate()
+    assert change(found) == pytest.approx(500, abs=60)
