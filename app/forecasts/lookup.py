@@ -96,7 +96,12 @@ def issued_forecast(db: Connection, meter: Meter, at: datetime) -> IssuedForecas
     issued = Issued(
         meter=meter.id, unit=meter.unit, run=first.id, issued_at=first.issued_at, origin=first.origin, band=first.band
     )
-    return IssuedForecast(issued, points.iloc[max(points.index.searchsorted(at, side="right") - 1, 0) :])
+    return IssuedForecast(issued, from_now(points, at))
+
+
+def from_now(frame: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """From the interval under way."""
+    return frame.iloc[max(frame.index.searchsorted(now, side="right") - 1, 0) :]
 
 
 def list_runs(db: Connection, meter: Meter, before: int | None = None, limit: int | None = None) -> list[StoredRun]:

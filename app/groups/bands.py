@@ -1,7 +1,7 @@
 """Stored totals in the forms that are served."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -64,11 +64,6 @@ def scenario_frame(subject: Subject, stored: Sequence[StoredTotal]) -> pd.DataFr
     totals = [each.total for each in stored]
     values = np.vstack([total.scenarios for total in totals if total.scenarios is not None])
     return pd.DataFrame(values, _times(subject, totals))
-
-
-def from_now(frame: pd.DataFrame, now: datetime) -> pd.DataFrame:
-    """From the interval under way."""
-    return frame.iloc[max(frame.index.searchsorted(now, side="right") - 1, 0) :]
 
 
 def poe_curves(

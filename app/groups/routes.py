@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 from app.access.guards import Admin, Viewer
 from app.db.definitions import require_editable
 from app.fields import Id
+from app.forecasts.lookup import from_now
 from app.forecasts.schemas import ForecastPoint
 from app.groups import bands, catalog, editing
 from app.groups.definition import NamedGroup
@@ -75,7 +76,7 @@ def get_group_forecast(service: TheService, _: Viewer, id: Id, listing: List) ->
     with service.engine.connect() as db:
         subject, now = catalog.get_subject(db, "group", id), service.now()
         stored = newest_totals(db, subject, now)
-    points = bands.from_now(bands.forecast_frame(subject, stored).drop(columns="origin"), now)
+    points = from_now(bands.forecast_frame(subject, stored).drop(columns="origin"), now)
     about = {"group": id, "unit": subject.scale.unit, "issued_at": stored[0].issued_at, "origin": stored[0].origin}
     return listing.whole(ForecastPoint, series_items(points), **about, band=bands.BAND)
 

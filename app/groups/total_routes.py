@@ -12,6 +12,7 @@ from app.access.guards import Viewer
 from app.analysis.grid import DAY
 from app.errors import TooLarge
 from app.fields import LARGEST_VALUE, Id
+from app.forecasts.lookup import from_now
 from app.groups import bands
 from app.groups.catalog import get_subject
 from app.groups.lookup import newest_totals
@@ -67,7 +68,7 @@ def total_routes(kind: SubjectKind) -> APIRouter:
         with service.engine.connect() as db:
             subject, now = get_subject(db, kind, id), service.now()
             stored = newest_totals(db, subject, now, scenarios=True)
-        table = bands.from_now(bands.scenario_frame(subject, stored), now)
+        table = from_now(bands.scenario_frame(subject, stored), now)
         rows = zip(table.index, table.to_numpy().copy(order="C"), strict=True)
         if listing.wants_csv:
             names = ["time", *(f"s{number + 1}" for number in table)]

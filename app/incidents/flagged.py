@@ -12,6 +12,7 @@ from app.durations import iso_duration
 from app.incidents.lookup import RECENT, SENTENCE, place_after
 from app.incidents.schemas import Reason
 from app.incidents.tables import incidents
+from app.meters.catalog import SEARCHED
 from app.meters.definition import Meter
 from app.meters.tables import meter_states, meters
 from app.sites.tables import sites
@@ -65,9 +66,8 @@ def _query(by_site: bool, continued: bool, words: int) -> Select[Any]:
     if continued:
         place = (bindparam(name, type_=incidents.c[name].type) for name in ("rank", "id"))
         chosen = chosen.where(tuple_(incidents.c.rank, incidents.c.id) < tuple_(*place))
-    described = func.concat_ws(" ", meters.c.name, meters.c.location, meters.c.id, type_=Text).collate("default")
     for word in range(words):
-        chosen = chosen.where(func.strpos(func.lower(described), func.lower(bindparam(f"word{word}"))) > 0)
+        chosen = chosen.where(func.strpos(func.lower(SEARCHED), func.lower(bindparam(f"word{word}"))) > 0)
     costliest = chosen.where(incidents.c.flags_meter).order_by(incidents.c.rank.desc(), incidents.c.id.desc())
     return costliest.limit(bindparam("limit", type_=Integer))
 

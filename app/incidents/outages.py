@@ -14,7 +14,7 @@ from app.incidents.alerts import alert, call_off
 from app.incidents.assessing import RANK_OF_PRIORITY, sentences
 from app.incidents.rows import as_columns, as_incident, change, record
 from app.incidents.tables import incidents, watches
-from app.jobs.tables import jobs
+from app.jobs.tables import is_failing, jobs
 from app.meters.tables import meter_states, meters
 from app.service import Service
 from app.sites.tables import sites
@@ -27,7 +27,7 @@ _MOST_NAMED = 3
 CLOCK_WAS_AHEAD = "The server's clock was ahead"
 
 UNDER_WAY = incidents.c.meter.is_(None) & incidents.c.ended_at.is_(None)
-FAILING = (jobs.c.name == "pull") & (jobs.c.attempts > 0) & (jobs.c.failed_at == jobs.c.finished_at)
+FAILING = (jobs.c.name == "pull") & is_failing
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from app.meters.definition import Meter
 from app.meters.tables import meter_states, meters
 from app.sites.tables import sites
 
+SEARCHED = func.concat_ws(" ", meters.c.name, meters.c.location, meters.c.id, type_=Text).collate("default")
 _STATE = [column for column in meter_states.c if column.name in Meter.model_fields]
 _METERS = select(meters, sites.c.timezone, sites.c.country, *_STATE).select_from(meters.join(sites).join(meter_states))
 _ONE = _METERS.where(meters.c.id == bindparam("id"))
@@ -58,6 +59,5 @@ def list_meters(
         conditions.append(meters.c.site == site)
     if flagged is not None:
         conditions.append(meter_states.c.flagged if flagged else ~meter_states.c.flagged)
-    described = func.concat_ws(" ", meters.c.name, meters.c.location, meters.c.id, type_=Text).collate("default")
-    conditions += [described.icontains(word, autoescape=True) for word in (search or "").split()]
+    conditions += [SEARCHED.icontains(word, autoescape=True) for word in (search or "").split()]
     return select_meters(db, *conditions, limit=limit)

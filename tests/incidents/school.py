@@ -1,5 +1,6 @@
 """A simulated school whose meters are trained, and into whose readings a test puts faults before they arrive."""
 
+from contextlib import closing
 from datetime import timedelta
 
 import pandas as pd
@@ -71,6 +72,16 @@ class School(Rig):
         self.until("2025-02-05 23:00", "pool")
         (incident,) = self.incidents()
         return incident
+
+
+def train_school(new_database, name, folder, config=CONFIG):
+    """Returns the name of a database to copy, so that the school is trained only once."""
+    with closing(School(new_database(name=name), folder)) as school:
+        school.configure(config)
+        for meter in METERS:
+            school.resend(meter, school.use.index[0], START)
+        school.work()
+    return name
 
 
 def alerts(rig):

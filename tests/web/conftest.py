@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.incidents.school import CONFIG, METERS, START, School
+from tests.incidents.school import CONFIG, School, train_school
 from tests.web.visiting import DESKTOP, Visitor, serving
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -16,13 +16,7 @@ WITH_GROUP = (
 
 @pytest.fixture(scope="session")
 def school_with_group(new_database, tmp_path_factory):
-    """The name of a database to copy, so that the school is trained only once."""
-    with closing(School(new_database(name="school_with_group"), tmp_path_factory.mktemp("school"))) as school:
-        school.configure(WITH_GROUP)
-        for meter in METERS:
-            school.resend(meter, school.use.index[0], START)
-        school.work()
-    return "school_with_group"
+    return train_school(new_database, "school_with_group", tmp_path_factory.mktemp("school"), WITH_GROUP)
 
 
 @pytest.fixture
