@@ -18,10 +18,9 @@ def as_row(table: Table, definition: BaseModel) -> dict[str, Any]:
 def save_definition(db: Connection, table: Table, definition: BaseModel, from_file: bool) -> None:
     row = as_row(table, definition) | {"from_file": from_file}
     statement = insert(table)
-    db.execute(
-        statement.on_conflict_do_update(index_elements=["id"], set_={name: statement.excluded[name] for name in row}),
-        row,
-    )
+    # Setting the id, even to itself, would lock out the foreign keys that judging takes, and the two would deadlock.
+    changes = {name: statement.excluded[name] for name in row if name != "id"}
+    db.execute(statement.on_conflict_do_update(index_elements=["id"], set_=changes), row)
 
 
 def without_nulls(row: Any) -> dict[str, Any]:
