@@ -1,0 +1,56 @@
+"""A request runs into another transaction that is half done, and both succeed."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import select, text, update
+
+from app.jobs.queue import announce
+from app.meters.catalog import get_meter
+from app.meters.tables import meters
+from app.readings.store import lock_meters
+from app.sites.tables import sites
+from tests.incidents.school import START
+from tests.processes import wait_until
+
+BLOCKED = text("SELECT EXISTS (SELECT FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid)))")
+
+
+def crossed(school, first_half, request, second_half):
+    with school.engine.begin() as db:
+        for table in (sites, meters):
+            db.execute(update(table).values(from_file=False))
+    with ThreadPoolExecutor(1) as threads, school.engine.begin() as db:
+        first_half(db)
+        reply = threads.submit(request)
+        wait_until(lambda: reply.done() or db.scalar(BLOCKED), pause=0.02)
+        second_half(db)
+    school.ok(reply.result())
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("POST", "/planned-work", {"meter": "pool", "start": "2025-02-01T00:00Z", "end": "2025-02-02T00:00Z"}),
+        ("POST", "/incidents/{id}/verdict", {"verdict": "fault"}),
+        ("PATCH", "/sites/school", {"country": "US-MA"}),
+    ],
+)
+def test_what_retrains_a_meter_waits_for_late_readings_to_be_stored(school, method, path, body):
+    path = path.format(**school.pool_left_on())
+    crossed(
+        school,
+        lambda db: announce(db, "readings", {"pool": START}, school.now),
+        lambda: school.api.request(method, path, json=body),
+        lambda db: announce(db, "history", {"pool": START}, school.now),
+    )
+
+
+def test_a_meter_can_be_edited_while_an_incident_opens_on_it(school):
+    as_a_foreign_key_does = select(meters).with_for_update(read=True, key_share=True)
+    crossed(
+        school,
+        lambda db: db.execute(as_a_foreign_key_does),
+        lambda: school.api.patch("/meters/pool", json={"name": "Baths"}),
+        lambda db: lock_meters(db, [get_meter(db, "pool").key]),
+    )
