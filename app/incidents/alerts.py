@@ -34,11 +34,12 @@ def alert(db: Connection, service: Service, id: int, now: datetime) -> None:
     record(db, [id], "alerted", now, text=f"{incident.priority.capitalize()} priority")
 
 
-def call_off(db: Connection, rows: Iterable[Row[Any]]) -> None:
-    """Drops their alerts, where quiet hours or a target that is down still hold them back."""
-    for row in rows:
-        if row.alerted_priority:
-            withdraw(db, _key(row.id, row.alerted_priority))
+def call_off(db: Connection, rows: Iterable[Row[Any]]) -> list[int]:
+    """Drops their alerts, where quiet hours or a target that is down still hold them back.
+
+    Returns those of which nobody has therefore heard.
+    """
+    return [row.id for row in rows if row.alerted_priority and withdraw(db, _key(row.id, row.alerted_priority))]
 
 
 def remind(db: Connection, service: Service, now: datetime) -> None:

@@ -138,9 +138,14 @@ class Ledger:
         else:
             change(db, [row.id], withdrawn=True, ended_at=row.ended_at or row.end, snoozed_until=None)
             record(db, [row.id], "withdrawn", self.now, text="Judged again, the readings no longer show it")
-            db.execute(update(incidents).where(incidents.c.part_of == row.id).values(part_of=None))
+            self._release_parts(row)
         call_off(db, [row])
         return True
+
+    def _release_parts(self, lead: Row[Any]) -> None:
+        """They speak for themselves now, and must, if the lead's alert never left the outbox."""
+        unheard = {"alerted_priority": None} if call_off(self.db, [lead]) else {}
+        self.db.execute(update(incidents).where(incidents.c.part_of == lead.id).values(part_of=None, **unheard))
 
     def _told_as_another(self, incident: Incident) -> str | None:
         """Where judging the same readings again splits an incident, its pieces have alerted already."""

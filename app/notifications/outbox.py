@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, exists, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from app.analysis.detection.assessment import Priority
@@ -46,9 +46,14 @@ def notify(db: Connection, service: Service, notice: Notice, now: datetime) -> b
     return is_new
 
 
-def withdraw(db: Connection, key: str) -> None:
-    """For a notice that is overtaken while quiet hours or a target that is down still hold it back."""
+def withdraw(db: Connection, key: str) -> bool:
+    """For a notice that is overtaken while quiet hours or a target that is down still hold it back.
+
+    Returns whether that kept it from everybody.
+    """
     this = notices.c.key == key
-    db.execute(update(notices).where(this, ~notices.c.routed).values(routed=True))
-    waiting = (deliveries.c.notice.in_(select(notices.c.id).where(this)), deliveries.c.due_at.is_not(None))
-    db.execute(update(deliveries).where(*waiting).values(due_at=None, error="withdrawn before it was sent"))
+    held = db.execute(update(notices).where(this, ~notices.c.routed).values(routed=True)).rowcount
+    its = deliveries.c.notice.in_(select(notices.c.id).where(this))
+    waiting = update(deliveries).where(its, deliveries.c.due_at.is_not(None))
+    held += db.execute(waiting.values(due_at=None, error="withdrawn before it was sent")).rowcount
+    return held > 0 and not db.scalar(select(exists().where(its, deliveries.c.sent_at.is_not(None))))

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.incidents.school import alerts
+from tests.rig import at
 
 
 @pytest.mark.parametrize("arrivals", [("gym", "main"), ("main", "gym"), ("main gym",)])
@@ -33,3 +34,18 @@ def test_a_power_cut_is_told_once_and_by_the_main_meter(school):
         school.until("2025-02-05 16:00", meters)
     (incident,) = school.incidents()
     assert (incident["meter"], incident["priority"]) == ("main", "high") and len(alerts(school)) == 1
+
+
+@pytest.mark.parametrize("held_back", [True, False])
+def test_a_submeter_alerts_for_itself_if_the_withdrawn_alert_above_it_was_never_sent(school, held_back):
+    school.add("main gym", "2025-02-05 17:00", 12, 40)
+    for meters in ("main", "gym"):
+        school.until("2025-02-05 22:00", meters)
+    if not held_back:
+        school.work(("connect",))
+    school.add("main", "2025-02-05 17:00", 12, -40)
+    school.resend("main", at("2025-02-05 17:00"), school.now)
+    school.judge()
+    school.until("2025-02-05 23:00")
+    assert school.flagged() == ["gym"]
+    assert [alert.title.partition(":")[0] for alert in alerts(school)] == ["Main", "Gym"][: 1 + held_back]
