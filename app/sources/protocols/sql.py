@@ -14,6 +14,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from app.errors import Invalid
 from app.fields import Timezone
+from app.sources.gathering import gathered
 from app.sources.rows import Row, Zone, batches
 from app.sources.source import Batch, Source, Unreadable, beside_configuration, require
 
@@ -68,7 +69,7 @@ class SqlSource(Source):
         return query
 
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
-        return batches(self._rows(since or BEGINNING), self.timezone, self.series)
+        return gathered(batches(self._rows(since or BEGINNING), self.timezone, self.series))
 
     def _rows(self, since: datetime) -> Iterator[Row]:
         began = time.monotonic()
