@@ -11,9 +11,9 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, func, select, text, update
 
-from app.db.engine import OUTAGES, try_lock, unlock
+from app.db.engine import OUTAGES, lock_until_commit, try_lock, unlock
 from app.errors import UserError
-from app.jobs.job import Job, Lane, Task, all_jobs
+from app.jobs.job import Event, Job, Lane, Task, all_jobs
 from app.jobs.tables import jobs, ready_at
 from app.service import Service
 
@@ -47,6 +47,13 @@ class Attempt:
 
 def _lock_name(name: str, key: str) -> str:
     return f"job {name} {key}"
+
+
+def hold_off(db: Connection, events: Collection[Event], key: str) -> None:
+    """Waits for this key's running jobs that wake on any of these events, and lets none begin until the commit."""
+    for name, job in sorted(all_jobs().items()):
+        if any(event in job.wakes_on for event in events):
+            lock_until_commit(db, _lock_name(name, key))
 
 
 def claim(locks: Connection, lane: Lane, now: datetime, held: Collection[str] = ()) -> Attempt | None:

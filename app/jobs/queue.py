@@ -1,18 +1,25 @@
-"""Asking for work. A request is written in the caller's transaction, so it exists exactly when its cause does."""
+"""Asking for work. A request is written in the caller's transaction, so it exists exactly when its cause does.
+
+All of a transaction's requests are written as it commits, in one order. Their rows are thus the last locks that it
+takes, and however features interleave their requests, they cannot deadlock on them.
+"""
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Engine, RootTransaction, text
+from sqlalchemy.event import listens_for
 
 from app.jobs.job import Event, all_jobs
 
-# Rows are locked in the order of their keys, so that two writers cannot deadlock. For the same reason, a
-# transaction that asks for both "judge" and "forecast" asks for them in that order, as storing readings does.
 _REQUEST = text("""
     INSERT INTO jobs (name, key, lane, due_at, since)
-    SELECT :name, key, :lane, :at, since
-    FROM unnest(CAST(:keys AS text[]), CAST(:since AS timestamptz[])) AS asked (key, since) ORDER BY key
+    SELECT name, key, min(lane), min(at), min(since) FROM unnest(
+        CAST(:name AS text[]), CAST(:key AS text[]), CAST(:lane AS text[]),
+        CAST(:at AS timestamptz[]), CAST(:since AS timestamptz[])
+    ) AS asked (name, key, lane, at, since) GROUP BY name, key ORDER BY name, key
     ON CONFLICT (name, key) DO UPDATE
     SET due_at = least(jobs.due_at, excluded.due_at), since = least(jobs.since, excluded.since), lane = excluded.lane
 """)
@@ -34,18 +41,34 @@ _SCHEDULE = text("""
 Keys = Mapping[str, datetime | None] | Iterable[str]
 
 
+class _Request(NamedTuple):
+    name: str
+    key: str
+    lane: str
+    at: datetime
+    since: datetime | None
+
+
+_unwritten: WeakKeyDictionary[RootTransaction, list[_Request]] = WeakKeyDictionary()
+
+
 def enqueue(db: Connection, name: str, keys: Keys, at: datetime) -> None:
     """Have a job run for these keys, no sooner than `at`. A mapping gives each key its `Task.since`."""
     since = dict(keys) if isinstance(keys, Mapping) else dict.fromkeys(keys)
-    if since:
-        asked = {"keys": list(since), "since": list(since.values())}
-        db.execute(_REQUEST, {"name": name, "lane": all_jobs()[name].lane, "at": at} | asked)
+    requests = _unwritten.setdefault(db.get_transaction() or db.begin(), [])
+    requests += [_Request(name, key, all_jobs()[name].lane, at, time) for key, time in since.items()]
+
+
+@listens_for(Engine, "commit")
+def _write_requests(db: Connection) -> None:
+    if (transaction := db.get_transaction()) and (requests := _unwritten.pop(transaction, None)):
+        db.execute(_REQUEST, dict(zip(_Request._fields, map(list, zip(*requests, strict=True)), strict=True)))
 
 
 def announce(db: Connection, event: Event, keys: Keys, now: datetime) -> None:
     """Enqueue every job that wakes on this event."""
     keys = keys if isinstance(keys, Mapping) else list(keys)
-    for name, job in sorted(all_jobs().items()):
+    for name, job in all_jobs().items():
         if event in job.wakes_on:
             enqueue(db, name, keys, now)
 

@@ -9,10 +9,13 @@ from app.db.definitions import save_definition
 from app.errors import Conflict, Invalid
 from app.forecasts.forgetting import forget_runs
 from app.forecasts.reissues import reissue_today
+from app.incidents.family import lock_family
+from app.jobs.attempts import hold_off
 from app.jobs.queue import announce
 from app.meters.catalog import find_meter, get_meter, lock_definitions
 from app.meters.definition import Meter, MeterDefinition
 from app.meters.tables import meter_states, meters
+from app.readings.store import lock_meters
 from app.readings.tables import readings, samples
 from app.signals.tables import signals
 from app.sites.catalog import find_site
@@ -63,6 +66,10 @@ def save_meter(db: Connection, definition: MeterDefinition, now: datetime, from_
 def delete_meter(db: Connection, meter: Meter) -> None:
     if not meter.retired:
         raise Conflict(f"deleting {meter.id!r} also deletes all its readings, so it must be retired first")
+    # The deletion cascades through tables in an order of its own, and would deadlock with whoever is writing to them.
+    hold_off(db, ("meter", "readings", "history", "forecasts"), meter.id)
+    lock_family(db, meter)
+    lock_meters(db, [meter.key])
     db.execute(delete(meters).where(meters.c.key == meter.key))
     for table in (readings, samples):
         db.execute(delete(table).where(table.c.meter == meter.key))

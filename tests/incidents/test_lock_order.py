@@ -5,10 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select, text, update
 
+from app.db.engine import lock_session, unlock
+from app.incidents.ledger import close_all
+from app.incidents.watch import watch_of
+from app.jobs.attempts import claim
 from app.jobs.queue import announce
 from app.meters.catalog import get_meter
 from app.meters.tables import meters
-from app.readings.store import lock_meters
+from app.readings.store import lock_meters, store_readings
 from app.sites.tables import sites
 from tests.incidents.school import START
 from tests.processes import wait_until
@@ -16,10 +20,14 @@ from tests.processes import wait_until
 BLOCKED = text("SELECT EXISTS (SELECT FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid)))")
 
 
-def crossed(school, first_half, request, second_half):
+@pytest.fixture(autouse=True)
+def editable(school):
     with school.engine.begin() as db:
         for table in (sites, meters):
             db.execute(update(table).values(from_file=False))
+
+
+def crossed(school, first_half, request, second_half):
     with ThreadPoolExecutor(1) as threads, school.engine.begin() as db:
         first_half(db)
         reply = threads.submit(request)
@@ -54,3 +62,34 @@ def test_a_meter_can_be_edited_while_an_incident_opens_on_it(school):
         lambda: school.api.patch("/meters/pool", json={"name": "Baths"}),
         lambda db: lock_meters(db, [get_meter(db, "pool").key]),
     )
+
+
+def test_a_day_can_be_closed_while_an_import_stores_one_meter_after_another(school):
+    def correct(meter):
+        values = school.use[meter]["2025-02-03":"2025-02-03"] + 1
+        return lambda db: store_readings(db, [(get_meter(db, meter), values)], school.now)
+
+    crossed(
+        school,
+        correct("pool"),
+        lambda: school.api.post("/sites/school/closed-days", json={"day": "2025-02-04"}),
+        correct("gym"),
+    )
+    assert {job["key"] for job in school.items("/jobs") if job["name"] == "forecast"} == {"main", "gym", "pool"}
+
+
+def test_a_meter_can_be_deleted_while_its_retirement_is_being_judged(school):
+    school.pool_left_on()
+    school.ok(school.api.patch("/meters/pool", json={"retired": True}))
+    with ThreadPoolExecutor(1) as threads, lock_session(school.engine) as worker:
+        attempt = claim(worker, "judge", school.now)
+        assert (attempt.job.name, attempt.task.key) == ("judge", "pool")
+        with school.engine.begin() as db:
+            pool = get_meter(db, "pool")
+            watch_of(db, pool, school.now, lock=True)
+            reply = threads.submit(school.api.delete, "/meters/pool")
+            wait_until(lambda: reply.done() or db.scalar(BLOCKED) or worker.scalar(BLOCKED), pause=0.02)
+            close_all(db, pool, school.now)
+        unlock(worker, attempt.lock)
+    school.ok(reply.result())
+    assert school.incidents() == []

@@ -1,12 +1,15 @@
 from datetime import timedelta
 
 import pytest
+from sqlalchemy import insert, select
+from sqlalchemy.exc import DataError
 
 from app.db.engine import lock_session
 from app.errors import Unavailable
 from app.jobs.attempts import claim
 from app.jobs.job import Job, all_jobs
 from app.jobs.queue import enqueue
+from app.jobs.tables import jobs
 from tests.processes import wait_until
 
 
@@ -61,3 +64,22 @@ def test_a_job_is_held_by_one_worker_and_only_while_its_connection_lasts(rig, pr
         assert claim(second, "ask", later) is None
         first.invalidate()
         assert wait_until(lambda: claim(second, "ask", later), 10).task.since == rig.now
+
+
+def test_requests_go_with_their_transaction(rig, probe):
+    with rig.engine.connect() as db:
+        enqueue(db, "probe", ["undone"], rig.now)
+        db.rollback()
+        for days in (1, 3, 2):
+            enqueue(db, "probe", {"kept": rig.now - timedelta(days=days)}, rig.now + timedelta(days=days - 1))
+        db.commit()
+    rig.work()
+    assert [(task.key, task.since) for task in probe] == [("kept", rig.now - timedelta(days=3))]
+
+
+def test_a_request_that_cannot_be_written_takes_its_cause_with_it(rig, probe):
+    with pytest.raises(DataError), rig.engine.begin() as db:
+        db.execute(insert(jobs).values(name="cause", key="a", lane="ask"))
+        enqueue(db, "probe", ["\x00"], rig.now)
+    with rig.engine.begin() as db:
+        assert db.execute(select(jobs)).all() == []
