@@ -4,7 +4,7 @@ import time
 from typing import Literal
 
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from app.db.engine import DISK_FULL, OUTAGES
 from app.health.heartbeats import alive
@@ -13,7 +13,8 @@ from app.jobs.tables import is_failing, jobs
 from app.service import Service
 
 DISK_FULL_SECONDS = 20
-_JOB_WITHOUT_SPACE = select(jobs.c.key).where(is_failing, jobs.c.error.contains(DISK_FULL)).limit(1)
+# With a LIMIT, the planner would rather scan the table in the hope of an early match.
+_JOBS_WITHOUT_SPACE = select(func.count()).where(is_failing, jobs.c.error.contains(DISK_FULL))
 
 
 class Health(BaseModel):
@@ -27,7 +28,7 @@ class Health(BaseModel):
 def check_health(service: Service) -> Health:
     try:
         with service.engine.connect() as db:
-            senders, no_space = alive(db), db.scalar(_JOB_WITHOUT_SPACE)
+            senders, no_space = alive(db), db.scalar(_JOBS_WITHOUT_SPACE)
     except OUTAGES:
         return Health(status="failing", database=False, scheduler=False, workers=0, problems=["the database is away"])
     scheduler = any(sender.role == "scheduler" for sender in senders)

@@ -1,4 +1,4 @@
-from sqlalchemy import Column, Index, Integer, Table, Text, func
+from sqlalchemy import Column, Index, Integer, Table, Text, func, literal_column
 
 from app.db.schema import Time, metadata
 
@@ -24,5 +24,7 @@ jobs = Table(
 )
 
 ready_at = func.coalesce(jobs.c.retry_at, jobs.c.due_at)
-is_failing = (jobs.c.attempts > 0) & (jobs.c.failed_at == jobs.c.finished_at)
+# With a parameter in place of the 0, a prepared statement could not use the index.
+is_failing = (jobs.c.attempts > literal_column("0")) & (jobs.c.failed_at == jobs.c.finished_at)
 Index("jobs_ready_idx", jobs.c.lane, ready_at)
+Index("jobs_failing_idx", jobs.c.name, postgresql_where=is_failing)
