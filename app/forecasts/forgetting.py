@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, delete, text, update
 
 from app.forecasts.tables import runs
+from app.groups.forgetting import forget_totals
 from app.meters.definition import Meter
 from app.meters.tables import meter_states
 
@@ -11,4 +12,5 @@ def forget_runs(db: Connection, meter: Meter) -> None:
     """Its next readings may be other ones, or in another unit, and must not be judged by these runs."""
     state = update(meter_states).where(meter_states.c.meter == meter.key)
     db.execute(state.values(waiting_for=text("DEFAULT"), next_run_at=None))
-    db.execute(delete(runs).where(runs.c.meter == meter.key))
+    if db.execute(delete(runs).where(runs.c.meter == meter.key)).rowcount:
+        forget_totals(db, meter)

@@ -52,7 +52,9 @@ def bring_up_to_date(service: Service, subject: Subject) -> None:
         totals = forecast_totals(members, subject.scale, subject.settings, targets, finished, past, subject.parts)
     rows = [_row(subject, total) | due[total.target.run_day] | {"issued_at": now} for total in totals.days]
     with service.engine.begin() as db:
-        _replace(db, subject, list(due), rows)
+        # A member's runs may have been forgotten while these were added up.
+        still_due = due.keys() & _due(db, subject, today).keys()
+        _replace(db, subject, list(still_due), [row for row in rows if row["run_day"] in still_due])
         _note_outcomes(db, subject, past, totals)
 
 

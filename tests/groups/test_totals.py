@@ -163,3 +163,38 @@ def test_a_meter_that_always_reads_zero_has_no_spread_and_no_risk(rig):
     assert not any(day["warn"] for day in rig.get("/groups/all/peak")["days"])
     assert not any(item["flagged"] for item in rig.items("/groups/all/readings"))
     assert rig.api.get("/groups/all/poe-curve.svg").is_success
+
+
+def test_totals_follow_a_members_imports_as_they_are_undone_and_made_again(rig):
+    def upload(values):
+        body = values.rename("kW").rename_axis("time").to_csv()
+        done = rig.ok(rig.api.post("/meters/b/imports", params={"filename": "b.csv"}, content=body))
+        rig.work()
+        return done["id"]
+
+    def undo(id):
+        rig.ok(rig.api.post(f"/imports/{id}/undo"))
+        rig.work()
+
+    def peaks(path, day):
+        days = rig.items(f"{path}/totals", **{"from": f"2025-02-0{day}", "to": f"2025-02-0{day + 1}"})
+        return [each["day_peak"]["poe50"] for each in days]
+
+    rig.configure(SCHOOL + meter_entry("a") + meter_entry("b") + '[groups.both]\nadd = ["a", "b"]')
+    load = school_load("2025-01-26", "2025-02-05 12:00")
+    rig.push("a", load)
+    first = upload(load)
+    as_it_was = peaks("/groups/both", 6)
+    mistake = upload(load * 10)
+    assert peaks("/groups/both", 6)[0] > 4 * as_it_was[0]
+    undo(mistake)
+    assert peaks("/groups/both", 6) == pytest.approx(as_it_was)
+
+    rig.advance(days=1)
+    undo(first)
+    for path in ("/groups/both", "/meters/b"):
+        assert rig.api.get(f"{path}/totals").status_code == 404 and peaks(path, 6) == []
+    assert peaks("/meters/a", 6)
+
+    upload(load * 3)
+    assert peaks("/groups/both", 6) == pytest.approx([2 * as_it_was[0]], rel=0.1)
