@@ -9,6 +9,7 @@ from app.ingest.stretches import Stretches
 
 LONGEST_GLITCH = timedelta(days=1)
 LONGEST_GAP = timedelta(days=400)
+LONGEST_LAPSE = 20_000  # totals, for which a register may stand still or off its track and yet lose nothing
 IMPLAUSIBLE = 100  # times the busiest steps nearby; a real load can be tens of times its surroundings
 _AROUND = 16
 _BRIEF = 3
@@ -21,7 +22,7 @@ _WRAPS = np.unique(
 
 def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: int) -> Stretches:
     """The amount between each two believable totals; NaN where it cannot be known. Times are in microseconds."""
-    for believable in (_not_glitches, _not_stale):
+    for believable in (_not_glitches, _not_lapses, _not_stale):
         kept = believable(times, totals)
         times, totals, guessed = times[kept], totals[kept], guessed[kept]
     if len(times) < 2:
@@ -35,11 +36,15 @@ def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: in
     # A large step that hardly moves the register is more likely a burst pipe than another meter.
     swapped = steps > IMPLAUSIBLE * plausible * np.where(steps > 0.01 * np.abs(totals[:-1]), 1, 100)
     fell = steps < 0
-    wrap = _WRAPS[np.searchsorted(_WRAPS, totals[:-1], side="right").clip(max=len(_WRAPS) - 1)]
-    around = (wrap + steps).round(9)
+    highest = sliding_window_view(np.pad(totals[:-1], (_AROUND, 0)), _AROUND + 1).max(axis=1)
+    wrap = _WRAPS[np.searchsorted(_WRAPS, highest, side="right").clip(max=len(_WRAPS) - 1)]
+    signed = totals[1:] < -wrap / 2
+    around = (wrap * (1 + signed) + steps).round(9)
     # A daily reset may happen to come near a round number too; the further off, the more ordinary the step must be.
     ordinary = np.where(around <= 0.02 * wrap, ~(around > 3 * plausible), around <= 1.2 * plausible)
-    wrapped = fell & ordinary & (around > 0) & (around <= 0.25 * wrap) & (totals[1:] >= 0)
+    # A 16-bit count of watt-hours goes round every few readings.
+    wrapped = fell & ordinary & (around > 0) & (around <= np.where(wrap == 2**16, 0.45, 0.25) * wrap)
+    wrapped &= signed | (totals[1:] >= 0)
     # After a reset the register shows the use since; what came just before it is lost.
     reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
 
@@ -104,6 +109,37 @@ def _rose_more(totals: np.ndarray, before: int, top: int, length: int) -> bool:
     return totals[top] - totals[before] > totals[top + length + 1] - totals[top + 1]
 
 
+def _not_lapses(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Leaves out dips and peaks of more than a day, in which the register missed the use that its return shows."""
+    return ~(_in_long_dips(times, totals) | _in_long_dips(-times[::-1], -totals[::-1])[::-1])
+
+
+def _in_long_dips(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    inside, steps = np.zeros(len(totals), dtype=bool), np.diff(totals)
+    rates, day = steps / np.diff(times), LONGEST_GLITCH // _MICROSECOND
+    for top in np.flatnonzero((steps < 0) & (totals[:-1] != 0)).tolist():
+        back = top + 1 + int(np.argmax(totals[top + 1 : top + LONGEST_LAPSE] >= totals[top]))
+        if inside[top] or back == top + 1 or times[back] - times[top] <= day:
+            continue
+        first, stop = np.searchsorted(times, [times[top] - day, times[back] + day])
+        nearby = np.append(rates[max(0, min(first, top - _BRIEF)) : top], rates[back : max(stop, back + _BRIEF)])
+        busy = np.quantile(nearby[nearby > 0], 0.9) if (nearby > 0).any() else 0
+        across = totals[back] - totals[top]
+        # After a reset it would climb back, and after a swap it would land anywhere.
+        leaps_back = rates[back - 1] > 5 * busy
+        on_track = across <= max(10 * busy * (times[back] - times[top]), 0.01 * abs(totals[top]))
+        if leaps_back and on_track and steps[top + 1 : back - 1].clip(0).sum() <= across / 2:
+            inside[top + 1 : back] = True
+    return inside
+
+
+def may_end_a_lapse(times: np.ndarray, totals: np.ndarray, since: int) -> bool:
+    """Whether a step after `since` dwarfs all before it, so that totals older than these may explain it."""
+    kept = _not_glitches(times, totals)
+    steps = np.abs(np.diff(totals[kept]))
+    return bool(((steps > 2 * (steps.cumsum() - steps)) & (times[kept][1:] >= since)).any())
+
+
 def _not_stale(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """Leaves out the repeats of a gateway that had lost its meter: a standstill, and then all its use at once."""
     kept = np.ones(len(totals), dtype=bool)
@@ -122,7 +158,7 @@ def _not_stale(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
         & (rates[leaps] > 2 * np.maximum(before.max(axis=1), after))
         & (spread > before.min(axis=1) / 2)
         & (spread < 3 * np.maximum(before.max(axis=1), after))
-        & (standstill <= LONGEST_GLITCH // _MICROSECOND)
+        & (leaps - begins < LONGEST_LAPSE)
     )
     for begin, leap in zip(begins[stale], leaps[stale], strict=True):
         kept[begin + 1 : leap + 1] = False

@@ -1,7 +1,8 @@
 """From samples, taken whenever their source took them, to one reading an interval.
 
 Every decision looks only at nearby samples: no further than `reach` and then `NEIGHBOURS` samples more. So when
-samples arrive, deriving their surroundings again gives what deriving everything at once would.
+samples arrive, deriving their surroundings again gives what deriving everything at once would. The exception is
+a counter's lapse, which is seen from both its ends, `counters.LONGEST_LAPSE` samples apart at most.
 """
 
 from datetime import timedelta
@@ -71,10 +72,11 @@ def onto_grid(
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
     margin, parts = 2 * reach(grid, kind) // _MICROSECOND, []
+    more = 3 * NEIGHBOURS + (counters.LONGEST_LAPSE if kind == "counter" else 0)
     for start in range(0, len(times), SAMPLES_AT_ONCE):
         stop = start + SAMPLES_AT_ONCE
         low, high = np.searchsorted(times, [times[start] - margin, times[min(stop, len(times) - 1)] + margin])
-        around = slice(max(0, low - 3 * NEIGHBOURS), high + 3 * NEIGHBOURS)
+        around = slice(max(0, low - more), high + more)
         found = _derive(times[around], values[around], guessed[around], grid, kind, stamp)
         starts = microseconds(found.index)
         first = np.searchsorted(starts, times[start]) if start else None

@@ -9,6 +9,7 @@ from sqlalchemy import ARRAY, Connection, Integer, Table, any_, func, literal, s
 
 from app.analysis.grid import HOUR, microseconds
 from app.db.series import Change, delete_series, in_order, read_series, upsert_locked_series
+from app.ingest.counters import LONGEST_LAPSE, may_end_a_lapse
 from app.ingest.regular import NEIGHBOURS, SLOWER_RUN, on_grid, onto_grid, reach, slower_beat, too_far_apart
 from app.jobs.queue import announce
 from app.meters.definition import Meter
@@ -68,7 +69,7 @@ def store_samples(
         raw[key] = frame
     removed = {}
     for key, change in upsert_locked_series(db, samples, raw).items():
-        derived[key], removed[key] = _derive_again(db, arrived[key][0], change.first, change.last)
+        derived[key], removed[key] = _derive_again(db, arrived[key][0], change.first, change.last, change.replaced > 0)
     changes = upsert_locked_series(db, readings, derived)
     for key, gone in removed.items():
         if len(gone):
@@ -85,7 +86,7 @@ def remove_samples(db: Connection, meter: Meter, times: pd.DatetimeIndex, now: d
         return
     if lock_meters(db, [meter.key])[meter.key]:
         delete_series(db, samples, meter.key, times)
-        fresh, gone = _derive_again(db, meter, times[0], times[-1])
+        fresh, gone = _derive_again(db, meter, times[0], times[-1], True)
         changes = upsert_locked_series(db, readings, {meter.key: fresh})
         changed = [*(change.first for change in changes.values()), *gone[:1]]
         if read_series(db, samples, meter.key, limit=1).empty:
@@ -173,19 +174,31 @@ def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
 
 
 def _derive_again(
-    db: Connection, meter: Meter, first: datetime, last: datetime
+    db: Connection, meter: Meter, first: datetime, last: datetime, revised: bool
 ) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
-    """The readings that the samples from `first` to `last` bear on. Those that no longer exist are deleted."""
+    """The readings that the samples from `first` to `last` bear on. Those that no longer exist are deleted.
+
+    `revised` says that samples were replaced or removed, and not only added.
+    """
     own = samples.c.meter == meter.key
     previous = select(func.max(samples.c.time)).where(own, samples.c.time < first).scalar_subquery()
     following = select(func.min(samples.c.time)).where(own, samples.c.time > last).scalar_subquery()
     first, last = db.execute(select(func.coalesce(previous, first), func.coalesce(following, last))).one()
     margin = reach(meter.grid, meter.kind)
-    around = _read_around(db, samples, meter, first - 2 * margin, last + 2 * margin, 3 * NEIGHBOURS)
-    # Only the inner part is certain; the rest was loaded to make it so. With no more samples there is no bound.
-    low = around.index.searchsorted(first - margin) - NEIGHBOURS
-    high = around.index.searchsorted(last + margin) + NEIGHBOURS
-    since, until = around.index[low] if low >= 0 else None, around.index[high] if high < len(around) else None
+
+    def surroundings(more: int) -> tuple[pd.DataFrame, pd.Timestamp | None, pd.Timestamp | None]:
+        around = _read_around(db, samples, meter, first - 2 * margin, last + 2 * margin, 3 * NEIGHBOURS + 2 * more)
+        # Only the inner part is certain; the rest was loaded to make it so. With no more samples there is no bound.
+        low = around.index.searchsorted(first - margin) - NEIGHBOURS - more
+        high = around.index.searchsorted(last + margin) + NEIGHBOURS + more
+        return around, around.index[low] if low >= 0 else None, around.index[high] if high < len(around) else None
+
+    around, since, until = surroundings(0)
+    if meter.kind == "counter" and (since or until):
+        # A total that is merely the next, as nearly all are, must not cost months of history.
+        times, totals = microseconds(around.index), around["value"].to_numpy() / meter.factor
+        if revised or until or may_end_a_lapse(times, totals, times[around.index.searchsorted(since)]):
+            around, since, until = surroundings(LONGEST_LAPSE)
     fresh = derive(meter, around)[since:until]
     gone = read_series(db, readings, meter.key, since, until and until + TICK).index.difference(fresh.index)
     delete_series(db, readings, meter.key, gone)

@@ -78,6 +78,8 @@ def test_power_logged_on_change_holds(stamp):
         ([500, 502, 501.9, 506, 508], [2, 2, 2, 2], [1, 2]),
         ([65000, 65400, 264, 664], [400, 400, 400], []),
         ([99990, 99996, 2, 8], [6, 6, 6], []),
+        ([32000, 32400, -32736, -32336], [400, 400, 400], []),
+        ([4000, 24000, 44000, 64000, 18464, 38464, 58464, 12928], [20000] * 7, []),
         ([700, 710, 720, 8, 18], [10, 10, 8, 10], [2]),
         ([700, 710, 720, 333, 343], [10, 10, None, 10], []),
         ([700, 710, 720, 88000, 88010], [10, 10, None, 10], []),
@@ -101,6 +103,31 @@ def test_a_daily_reset_is_not_taken_for_a_dip():
     used, estimated = counted(np.concatenate([day, day + 1, day + 2]))
     assert set(used) == {10, 11, 12}
     assert estimated == [23, 47]
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["zero", "low", "a tenth", "high", "stale"]), st.integers(100, 3_000))
+def test_use_during_a_lapse_of_days_is_kept_as_an_estimate(seed, lapse, length):
+    used = np.random.default_rng(seed).integers(20, 60, length + 150)
+    totals = 900_000.0 + np.append(0, used.cumsum())
+    during = slice(100, 100 + length)
+    totals[during] = {"zero": 0, "low": 17, "a tenth": totals[during] / 10, "high": 8e6, "stale": totals[99]}[lapse]
+    found, estimated = counted(totals)
+    assert estimated == list(range(99, 100 + length))
+    assert sum(found) == pytest.approx(used.sum())
+
+
+@pytest.mark.parametrize(
+    ("after", "used"),
+    [
+        pytest.param([0] * 200 + [10 * n for n in range(1, 200)], [0] * 199 + [10] * 199, id="reset, then idle"),
+        pytest.param([0] * 200 + [880_000, 880_010], [0] * 199 + [None, 10], id="swapped for a used meter"),
+        pytest.param(
+            [10 * n for n in range(99)] + [1_000, 1_010], [10] * 98 + [20, 10], id="reset, and climbing past its total"
+        ),
+    ],
+)
+def test_a_real_reset_or_swap_is_no_lapse(after, used):
+    assert counted([*range(700, 1_000, 10), *after])[0][30:] == used
 
 
 def test_use_across_a_gap_is_kept_as_an_estimate():
@@ -152,4 +179,5 @@ def test_a_long_history_is_derived_in_parts_that_fit_together(kind, monkeypatch)
     minutes, values = random.integers(1, 12, 4_000).cumsum(), random.integers(1, 50, 4_000).cumsum() % 7_000
     whole = derive(minutes, values, kind, "end")
     monkeypatch.setattr("app.ingest.regular.SAMPLES_AT_ONCE", 333)
+    monkeypatch.setattr("app.ingest.counters.LONGEST_LAPSE", 400)
     assert derive(minutes, values, kind, "end") == whole

@@ -84,6 +84,22 @@ def test_only_a_later_total_tells_a_glitch_from_a_reset(rig):
     assert (list(found.value), list(found.estimated)) == ([10] * 4, [False, False, True, True])
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4, 5, 6), (6, 5, 4, 3, 2, 1, 0), (0, 3, 4, 5, 6, 2, 1)])
+def test_a_dip_of_weeks_is_bridged_whenever_its_ends_arrive(rig, order):
+    rig.configure(SCHOOL + meter_entry("main", "15min", "counter", "kWh"))
+    totals = pd.Series(50_000.0 + 3 * np.arange(4_000), pd.date_range(START, periods=4_000, freq="15min"))
+    totals.iloc[1_000:3_000] = 0
+    cuts = [0, 1_500, 1_501, 3_000, 3_001, 3_002, 3_100, 4_000]
+    with rig.engine.begin() as db:
+        meter = get_meter(db, "main")
+        for n in order:
+            store_readings(db, [(meter, totals.iloc[cuts[n] : cuts[n + 1]])], rig.now)
+        found = read_series(db, readings, meter.key)
+        assert (list(found["value"]), found["estimated"].sum()) == (pytest.approx([3] * 3_999), 2_001)
+        remove_samples(db, meter, totals.index[3_000:], rig.now)
+        assert not read_series(db, readings, meter.key, totals.index[1_000])["value"].any()
+
+
 def test_a_long_history_is_stored_and_then_corrected(rig):
     rig.configure(SCHOOL + meter_entry(interval="1min"))
     values = pd.Series(1.0, pd.date_range(START, periods=6_000, freq="min"))
