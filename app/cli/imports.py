@@ -45,7 +45,7 @@ def import_files(
     from app.fields import validated
     from app.imports.request import Delivery, Destination, opener, parse_mapping
     from app.imports.wording import describe
-    from app.ingest.exports.options import ReadOptions
+    from app.ingest.exports.options import ReadOptions, with_flags
     from app.service import running_service
 
     options = validated(ReadOptions, {name: given[name] for name in ReadOptions.model_fields})
@@ -61,10 +61,10 @@ def import_files(
             try:
                 report = _import(service, Delivery(opener(file), name, to, options), dry_run)
             except (UserError, PermissionError) as error:
-                typer.echo(f"meterwatch: {name}: {error}. Nothing of it was stored.", err=True)
+                typer.echo(f"meterwatch: {name}: {with_flags(str(error))}. Nothing of it was stored.", err=True)
                 refused = True
                 continue
-            typer.echo(report.model_dump_json() if as_json else describe(report))
+            typer.echo(report.model_dump_json() if as_json else with_flags(describe(report)))
     raise typer.Exit(int(refused))
 
 

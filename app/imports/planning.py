@@ -129,7 +129,7 @@ def _until(channel: Channel, latest: datetime) -> Channel:
     if not stop or np.count_nonzero(channel.values[stop:]) > max(24, 0.1 * stop):
         raise Invalid(
             f"line {channel.lines[stop]} is dated {channel.series().index[stop]:%Y-%m-%d %H:%M} UTC, in the future; "
-            "check dayfirst and timezone"
+            "check dayfirst, or timezone"
         )
     return channel.only(slice(stop), "in the future")
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -76,11 +76,20 @@ def proven_mark(cells: Iterable[str]) -> Mark | None:
     return None if not proofs else "," if proofs.count(",") > len(proofs) / 2 else "."
 
 
+def _only_a_point(doubtful: str) -> Mark | None:
+    return "." if doubtful == "." else None
+
+
 class NumberColumn:
     """Reads a column piece by piece. The first piece with a mark in it settles which mark is the decimal one."""
 
-    def __init__(self, decimal: Mark | None = None, elsewhere: Mark | None = None, likely: Mark | None = None) -> None:
-        """`elsewhere` is what other columns prove, and `likely` what the file's style suggests."""
+    def __init__(
+        self,
+        decimal: Mark | None = None,
+        elsewhere: Mark | None = None,
+        likely: Callable[[str], Mark | None] = _only_a_point,
+    ) -> None:
+        """`elsewhere` is what other columns prove, and `likely` what the file's style makes of a doubtful mark."""
         self.decimal, self.elsewhere, self.likely = decimal, elsewhere, likely
 
     def read(self, cells: Sequence[str], lines: np.ndarray | None = None) -> tuple[np.ndarray, list[str | None] | None]:
@@ -112,14 +121,12 @@ class NumberColumn:
         # 987 beside 1,062 is one size of number; beside 1.062 it would be a thousand times the others.
         if len(bare) > 0.05 * len(numbers) and np.median(bare) >= 100 > 10 * min(abs(n.value) for _, n in doubtful):
             return "," if first.doubtful == "." else "."
-        if first.doubtful == ".":
-            return "."
-        if self.likely:
-            return self.likely
+        if likely := self.likely(str(first.doubtful)):
+            return likely
         where = "" if lines is None else f" on line {lines[at]}"
         raise Invalid(
-            f"the comma in {cells[at].strip()!r}{where} could mark decimals or thousands, and no other number "
-            "settles it; set decimal to ',' or to '.'"
+            f"the {'point' if first.doubtful == '.' else 'comma'} in {cells[at].strip()!r}{where} could mark decimals "
+            "or thousands, and no other number settles it; set decimal to ',' or to '.'"
         )
 
 

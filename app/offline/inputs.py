@@ -20,7 +20,7 @@ from app.analysis.tariff import Pricing, Tariff, pricing_for
 from app.durations import Duration
 from app.errors import Invalid
 from app.fields import Strict, Timezone, validated
-from app.ingest.exports.options import ReadOptions
+from app.ingest.exports.options import ReadOptions, with_flags
 from app.ingest.exports.reader import read_export
 from app.ingest.exports.standalone import contents
 from app.ingest.units import amount_unit
@@ -66,7 +66,10 @@ def load(options: FileOptions) -> Inputs:
     if not options.meter:
         if options.file is None:
             raise Invalid("name a FILE, or a meter of the running service with --meter")
-        return _from_file(options.file, options)
+        try:
+            return _from_file(options.file, options)
+        except Invalid as error:
+            raise Invalid(with_flags(str(error), timezone="file_timezone")) from None
     if given := [each.name for each in fields(options) if each.name != "meter" and getattr(options, each.name)]:
         option = "a FILE" if given[0] == "file" else f"--{given[0].replace('_', '-')}"
         raise Invalid(f"--meter takes everything from the service, so it does not go with {option}")

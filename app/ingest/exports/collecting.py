@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
@@ -12,10 +12,11 @@ from app.errors import Invalid
 from app.ingest.exports import headers as words
 from app.ingest.exports.heading import Column, Heading, Sort
 from app.ingest.exports.layout import Layout, When
+from app.ingest.exports.marks import likely_mark
 from app.ingest.exports.options import Limits, ReadOptions
 from app.ingest.exports.table import Piece, Row
-from app.ingest.numbers import STATES, Mark, NumberColumn, clean, parse_numbers, proven_mark
-from app.ingest.stamps import DOTTED, Stamps, read_stamps, shape_of
+from app.ingest.numbers import STATES, NumberColumn, clean, parse_numbers, proven_mark
+from app.ingest.stamps import Stamps, read_stamps
 from app.ingest.zones import NO_OFFSET
 
 SOUND, ESTIMATE, FAULTY, NOT_A_NUMBER = range(4)
@@ -68,11 +69,13 @@ class Collector:
         self.labels = {column.index: Codes() for column in layout.labels}
         self.units = Codes()
         self.count = 0
-        shape = shape_of(layout.when.date[0].cells[0])
-        likely: Mark | None = "," if separator == ";" or (shape and shape.form == DOTTED) else None
+        likely = partial(likely_mark, when=layout.when, heading=heading, separator=separator)
         numeric = [column for column in heading.columns if column.sort is Sort.NUMBER]
         proven = proven_mark(cell for column in numeric for cell in column.cells)
-        self.numbers = {column.index: NumberColumn(options.decimal, proven, likely) for column in layout.values}
+        self.numbers = {
+            column.index: NumberColumn(options.decimal, proven, partial(likely, column=column))
+            for column in layout.values
+        }
 
     def take(self, name: str, index: int = 0) -> np.ndarray:
         """All of one array. It can be taken once, so that it is freed with its last use."""

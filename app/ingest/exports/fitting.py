@@ -115,7 +115,10 @@ def _unit_and_kind(channel: Channel, target: Target, options: ReadOptions, notes
         notes.append(f"Each pulse counts as the meter's factor in {wanted.name}.")
         unit = parse_unit(wanted.adds_up_to or wanted.name) if not unit.is_rate else None
     if unit and unit.measures != wanted.measures:
-        raise Invalid(f"{name} is in {describe(unit)}, which cannot be converted to the meter's {describe(wanted)}")
+        raise Invalid(
+            f"{name} is in the unit {describe(unit)}, which cannot be converted to the meter's {describe(wanted)}; "
+            "import it into another meter, or set unit if the file names the wrong one"
+        )
     if not unit:
         if options.kind and (options.kind == "power") != wanted.is_rate:
             raise Invalid(f"the file does not say what unit its {options.kind} values are in; set unit")
@@ -123,7 +126,7 @@ def _unit_and_kind(channel: Channel, target: Target, options: ReadOptions, notes
         unit = wanted
     kind = options.kind or ("power" if unit.is_rate else "counter" if target.kind == "counter" else "energy")
     if (kind == "power") != unit.is_rate:
-        raise Invalid(f"kind is {kind}, but {name} is in {describe(unit)}; set unit as well")
+        raise Invalid(f"{name} is in {describe(unit)}, which does not go with the kind {kind}; set unit as well")
     if target.kind == "counter":
         steps = np.diff(channel.values)
         falls_often = len(steps) >= 10 and (steps < 0).mean() > 0.3 and not options.kind

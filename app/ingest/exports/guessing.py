@@ -30,19 +30,25 @@ def looks_like_register(values: np.ndarray) -> bool:
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     if rises < 3 or falls > 0.12 * (rises + falls):
         return False
-    return bool(rises > 24 or np.median(steps[steps > 0]) < 0.01 * np.median(values))
+    return bool(rises > 24 or _restarts(values) or np.median(steps[steps > 0]) < 0.01 * np.median(values))
+
+
+def _restarts(values: np.ndarray) -> bool:
+    """Whether it climbs for long, and only ever falls to within a step of nothing."""
+    steps = np.diff(values)
+    falls = steps < 0
+    return bool(0 < 12 * falls.sum() <= (steps > 0).sum() and (values[1:][falls] <= 1.5 * steps.max()).all())
 
 
 def is_surely_register(values: np.ndarray) -> bool:
-    """No load climbs like this: without ever falling, by uneven steps that are tiny beside its size."""
+    """No load climbs like this: by uneven steps that are tiny beside its size, or all day until it restarts."""
     values = values[:_ENOUGH]
     steps = np.diff(values)
-    return bool(
-        (steps > 0).sum() >= 8
-        and (steps < 0).sum() <= 0.02 * (steps != 0).sum()
-        and np.median(steps[steps > 0]) < 0.005 * np.median(values)
-        and np.ptp(steps[steps > 0].round(6)) > 0
-    )
+    rises = steps[steps > 0]
+    if len(rises) < 8 or not np.ptp(rises.round(6)):
+        return False
+    steady = (steps < 0).sum() <= 0.02 * (steps != 0).sum() and np.median(rises) < 0.005 * np.median(values)
+    return bool(steady or (len(rises) >= 20 and _restarts(values)))
 
 
 def guess(channel: Channel) -> Guess:

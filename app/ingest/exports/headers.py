@@ -34,6 +34,9 @@ TIME = Words(
     r"\w*(?:date|time|stamp|zeit|datum|tijd)\d*|ts|dt|epoch|unix|utc|when|day|zeitstempel|zeitpunkt|fecha|hora"
     r"|heure|horodat\w+|data|ora|dato|tid|start|end|from|to"
 )
+CONTINENTAL = Words(
+    r"\w*(?:datum|zeit|verbrauch|wert|menge|leistung|tijd|verbruik|forbru[gk])\w*|fecha|hora|consumo|valor\w*|ora|dato"
+)
 START = Words(r"start\w*|begin\w*|from|von|ab|debut|inicio|desde|van|inizio|fra")
 END = Words(r"end|ends|ending|ended|end(?:time|date)|to|until|stop|he|bis|ende|fin|hasta|tot|eind\w*|fine|til")
 REVISED = Words(r"updated?|modified|received|published|created|inserted|exported|loaded|version|revision|rev")

@@ -1,5 +1,6 @@
 """What a person may say about a file, and how large a file may be."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -24,6 +25,20 @@ class ReadOptions(Strict):
     unit: Name | None = Field(None, description="The unit of the file's values")
     kind: Kind | None = Field(None, description="What the file's values are, if not what the meter reports")
     on_change: bool | None = Field(None, description="Whether power is logged only when it changes")
+
+
+def with_flags(message: str, **flags: str) -> str:
+    """The reader's messages say `set unit`, which on a command line is `--unit`. `flags` are those named otherwise."""
+    message = message.replace("dayfirst to true", "dayfirst").replace("or to false if", "or --no-dayfirst if")
+    message = message.replace("dayfirst is true", "--dayfirst is set").replace(
+        "dayfirst is false", "--no-dayfirst is set"
+    )
+    names = "|".join([*ReadOptions.model_fields, "column", "interval"])
+    return re.sub(
+        rf"\b(set|check|or) ({names})(?= to |,| as |$| if )",
+        lambda found: f"{found[1]} --{flags.get(found[2], found[2]).replace('_', '-')}",
+        message,
+    )
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 import gzip
 import io
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
 import pytest
 
 from app.errors import Invalid
+from app.ingest.exports.guessing import guess
+from app.ingest.exports.options import with_flags
 from app.ingest.exports.reader import read_export
 from app.ingest.exports.standalone import contents
 from tests.ingest.exports.reading import read, run, workbook
@@ -135,6 +138,35 @@ def test_numbers_and_error_codes(cells, values):
     assert run(table("time;kWh", "2024-01-17 {h}:00;{v}", range(len(values)), cells.split("|")))[1] == values
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "cells", "first"),
+    [
+        ("Zeit;Wärme (kWh)", "2024-01-17 {h}:00;{v}", "1.062 1.170 1.054", 1.062),
+        ("Time;kWh", "17/01/2024 {h}:00;{v}", "1.062 1.170 1.054", 1.062),
+        ("Zeit,kWh", "17.01.2024 {h}:00,{v}", "1.062 1.170 1.054", 1.062),
+        ("Zeit;kWh", "17.01.2024 {h}:00;{v}", "1.062 0.970 1.054", 1.062),
+        ("Zeit;kWh", "17.01.2024 {h}:00;{v}", "1.062 1.17 1.054", 1.062),
+        ("Zeit;kWh", "17.01.2024 {h}:00;{v}", "31.062 41.170 21.054", 31.062),
+        ("Zeit;MWh", "17.01.2024 {h}:00;{v}", "1.062 1.170 1.054", 1062),
+        ("Zeit;Wh", "17.01.2024 {h}:00;{v}", "1.062 1.170 1.054", 1.062),
+        ("Zeit;kWh;°C", "17.01.2024 {h}:00;{v};4,5", "1.062 1.170 1.054", 1062),
+        ("Zeit;kWh", "17.01.2024 {h}:00;{v}", "1.062 1.170 1.054", None),
+        ("Fecha;Consumo", "17/01/2024 {h}:00;{v}", "1.062 1.170 1.054", None),
+        ("Time,kWh", '1/17/2024 {h}:00,"{v}"', "1,062 1,170 1,054", 1062),
+        ("Time,Wh", '2024-01-17 {h}:00,"{v}"', "1,062 1,170 1,054", 1.062),
+        ("Time,kWh", '17/01/2024 {h}:00,"{v}"', "1,062 1,170 1,054", None),
+    ],
+)
+def test_three_digits_after_a_lone_mark_are_settled_by_the_file_or_the_option(header, row, cells, first):
+    text = table(header, row, values=cells.split())
+    if first:
+        assert run(text)[1][0] == first
+        return
+    with pytest.raises(Invalid, match=r"line 2 could mark decimals or thousands.*set decimal"):
+        read(text)
+    assert sorted(run(text, decimal=mark)[1][0] for mark in ".,") == [1.062, 1062]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_encodings(encoding):
     text = table("Zeit\tZähler Süd (m³)\tAußen (°C)", "17.01.2024 {h}:00\t{v}\t4")
@@ -253,6 +285,14 @@ def test_the_meters_kind_chooses_between_a_register_and_its_use():
     assert (run(text)[1], run(text, meter="counter kWh 1h end")[1]) == ([3, 2] * 3, [1] * 5)
 
 
+def test_a_register_that_restarts_daily_is_not_taken_for_use():
+    totals = [100 * (hour % 24) + 90 + hour % 7 for hour in range(12, 37)]
+    text = table("time,kWh", "{h},{v}", range(1705478400, 1705478400 + 25 * 3600, 3600), totals)
+    assert guess(read_export(text.encode(), "UTC").channels[0]).kind == "counter"
+    with pytest.raises(Invalid, match="kind to counter"):
+        read(text)
+
+
 def test_a_rising_morning_is_not_passed_over_for_a_register():
     text = table("Time,Import (kWh),Export (kWh)", "2024-01-17 {h}:00,{v},0", range(5), range(1, 6))
     assert run(text)[1] == [1, 2, 3, 4, 5]
@@ -335,3 +375,21 @@ BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", 
 def test_what_cannot_be_read_right_is_refused_with_its_cause(file, options, cause):
     with pytest.raises(Invalid, match=cause):
         read(file, **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "remedy"),
+    [
+        (HOURLY.replace("kWh", "Outside (°C)"), {}, "set --column to another, or --unit to"),
+        (HOURLY.replace("kWh", "Gas (m3)"), {}, "in the unit m3.*or set --unit if"),
+        (HOURLY, {"kind": "power"}, "set --unit as well"),
+        ("Date,Time,kWh\n2024-01-17,9000,1\n2024-01-17,9001,2", {}, "set --time-column to"),
+        ("t,kWh\n2024-01-17 8:00 XYT,1\n", {}, "set --file-timezone to"),
+        ("t,kWh\n13/04/2024 8:00,1\n", {"dayfirst": False}, "^--no-dayfirst is set, but"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_a_command_line_is_told_of_flags(file, options, remedy):
+    with pytest.raises(Invalid) as refusal:
+        read(file, **options)
+    assert re.search(remedy, with_flags(str(refusal.value), timezone="file_timezone"))
