@@ -15,6 +15,8 @@ import pytest
 from hypothesis import settings
 from sqlalchemy import make_url, text
 
+pytest_plugins = ["tests.receivers"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

@@ -23,10 +23,10 @@ def alert(db: Connection, service: Service, id: int, now: datetime) -> None:
     if incident.part_of or incident.acknowledged_at or incident.snoozed_until or incident.verdict:
         return
     if told is None:
-        notice = _notice(incident, incident.priority, "incident.opened")
+        notice = notice_of(incident, incident.priority, "incident.opened")
     elif PRIORITIES.index(incident.priority) > PRIORITIES.index(told):
-        withdraw(db, _key(id, told))
-        notice = _notice(incident, incident.priority, "incident.escalated", f"Now {incident.priority} priority: ")
+        withdraw(db, page_of(id))
+        notice = notice_of(incident, incident.priority, "incident.escalated", f"Now {incident.priority} priority: ")
     else:
         return
     notify(db, service, notice, now)
@@ -35,11 +35,11 @@ def alert(db: Connection, service: Service, id: int, now: datetime) -> None:
 
 
 def call_off(db: Connection, rows: Iterable[Row[Any]]) -> list[int]:
-    """Drops their alerts, where quiet hours or a target that is down still hold them back.
+    """Drops their messages, where quiet hours or a target that is down still hold them back.
 
     Returns those of which nobody has therefore heard.
     """
-    return [row.id for row in rows if row.alerted_priority and withdraw(db, _key(row.id, row.alerted_priority))]
+    return [row.id for row in rows if row.alerted_priority and withdraw(db, page_of(row.id))]
 
 
 def remind(db: Connection, service: Service, now: datetime) -> None:
@@ -52,23 +52,23 @@ def remind(db: Connection, service: Service, now: datetime) -> None:
     for row in rows:
         if row.is_open and row.part_of not in still_open:
             incident = get_incident(db, row.id, now)
-            notify(db, service, _notice(incident, now.isoformat(), "incident.reminder", "Still open: "), now)
+            notify(db, service, notice_of(incident, now.isoformat(), "incident.reminder", "Still open: "), now)
 
 
-def _key(id: int, occasion: str) -> str:
-    return f"incident {id} {occasion}"
+def page_of(id: int) -> str:
+    return f"/incidents/{id}"
 
 
-def _notice(incident: StoredIncident, occasion: str, type: str, prefix: str = "") -> Notice:
+def notice_of(incident: StoredIncident, occasion: str, type: str, prefix: str = "") -> Notice:
     what = "source down" if incident.source else "no readings" if incident.meter is None else incident.kind_name.lower()
     lines = [incident.sentence, stakes(incident), incident.location and f"Where: {incident.location}"]
     return Notice(
-        key=_key(incident.id, occasion),
+        key=f"incident {incident.id} {occasion}",
         site=incident.site,
         priority=incident.priority,
         title=f"{prefix}{incident.label}: {what}",
         body="\n".join(filter(None, lines)),
-        path=f"/incidents/{incident.id}",
+        path=page_of(incident.id),
         data=incident.model_dump(mode="json"),
         type=type,
     )

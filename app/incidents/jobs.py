@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, exists, select
 
-from app.incidents import outages
+from app.incidents import all_clears, outages
 from app.incidents.alerts import remind
 from app.incidents.judging import judge
 from app.incidents.silences import open_silences, opened_too_soon
@@ -19,7 +19,8 @@ def judge_meter(service: Service, task: Task) -> None:
 
 def anything_overdue(db: Connection, service: Service) -> list[str]:
     now = service.now()
-    causes = (watches.c.silent_at <= now, incidents.c.snoozed_until <= now, outages.UNDER_WAY, outages.FAILING)
+    causes = [watches.c.silent_at <= now, incidents.c.snoozed_until <= now, outages.UNDER_WAY, outages.FAILING]
+    causes += [all_clears.ENDED, all_clears.RETURNED]
     return ["all"] if any(db.execute(select(*(exists().where(cause) for cause in causes))).one()) else []
 
 
@@ -32,6 +33,8 @@ def find_overdue(service: Service, _: Task) -> None:
     for step in (outages.open_for_failing_sources, open_silences, outages.follow_outages):
         with service.engine.begin() as db:
             step(db, service, now)
+    with service.engine.begin() as db:
+        all_clears.send_all_clears(db, now)
 
 
 JOBS = [

@@ -111,7 +111,7 @@ class Ledger:
             columns |= {"meter": self.meter.key, "alerted_priority": self._told_as_another(incident)}
             id = self.db.execute(insert(incidents).returning(incidents.c.id), columns).scalar_one()
             record(self.db, [id], "opened", self.now)
-            record(self.db, [id] if incident.ended_at else [], "ended", self.now)
+            record(self.db, [id] if incident.ended_at else [], "ended", self.now, text="It was over when it was found")
             return id
         change(self.db, [row.id], **columns)
         if not row.verdict and (row.withdrawn or (row.ended_at is None) != incident.is_open):

@@ -15,7 +15,7 @@ from app.meters.definition import Meter
 from app.meters.tables import meters
 
 _LABEL = func.coalesce(meters.c.name, meters.c.id).label("label")
-_HANDED_ON = ("alerted_priority", "acknowledged_at", "acknowledged_by", "snoozed_until")
+_HANDED_ON = ("alerted_priority", "told_over", "acknowledged_at", "acknowledged_by", "snoozed_until")
 
 
 def link(db: Connection, meter: Meter, id: int, incident: Incident, is_new: bool) -> None:

@@ -14,6 +14,7 @@ Action = Literal[
     "opened",
     "alerted",
     "ended",
+    "all_clear",
     "returned",
     "withdrawn",
     "acknowledged",

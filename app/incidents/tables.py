@@ -57,6 +57,7 @@ incidents = Table(
     Column("flags_meter", Boolean, nullable=False, server_default="false"),
     # What people were told, and what they did.
     Column("alerted_priority", Text),
+    Column("told_over", Boolean, nullable=False, server_default="false"),
     Column("acknowledged_at", Time),
     Column("acknowledged_by", Text),
     Column("snoozed_until", Time),
@@ -67,6 +68,14 @@ incidents = Table(
     Index(None, "opened_at", "id"),
 )
 is_open = incidents.c.ended_at.is_(None) & incidents.c.verdict.is_(None)
+# It speaks for itself, people were alerted to it, and none of them has settled it.
+is_followed = (
+    incidents.c.alerted_priority.is_not(None)
+    & incidents.c.part_of.is_(None)
+    & incidents.c.verdict.is_(None)
+    & ~incidents.c.withdrawn
+)
+Index("incidents_untold_idx", incidents.c.id, postgresql_where=is_followed & ~incidents.c.told_over)
 Index("incidents_open_idx", incidents.c.rank, incidents.c.id, postgresql_where=is_open)
 Index("incidents_flagged_idx", incidents.c.rank, incidents.c.id, postgresql_where=incidents.c.flags_meter)
 Index("incidents_snoozed_idx", incidents.c.snoozed_until, postgresql_where=incidents.c.snoozed_until.is_not(None))

@@ -3,13 +3,13 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, select
 
 from app.incidents.alerts import stakes
 from app.incidents.lookup import list_incidents
 from app.incidents.schemas import VERDICT_NAMES, StoredIncident
-from app.notifications.outbox import Notice, record
-from app.notifications.tables import deliveries, notices
+from app.notifications.outbox import Notice, notify_only
+from app.notifications.tables import notices
 from app.notifications.target import Weekly
 from app.service import Service
 from app.sites.catalog import list_sites
@@ -38,8 +38,7 @@ def write_digests(db: Connection, service: Service) -> None:
             key = f"digest {name} {site.id} {due.date()}"
             if now - due >= LATEST or db.scalar(select(notices.c.id).where(notices.c.key == key)):
                 continue
-            if notice := record(db, _digest(db, key, site, now), now, routed=True):
-                db.execute(insert(deliveries).values(notice=notice, target=name, due_at=now))
+            notify_only(db, _digest(db, key, site, now), [name], now)
 
 
 def _digest(db: Connection, key: str, site: Site, now: datetime) -> Notice:

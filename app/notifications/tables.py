@@ -13,7 +13,7 @@ notices = Table(
     Column("priority", Text, nullable=False),
     Column("title", Text, nullable=False),
     Column("body", Text, nullable=False),
-    Column("path", Text),
+    Column("path", Text, index=True),
     Column("data", Json),
     Column("created_at", Time, nullable=False),
     Column("routed", Boolean, nullable=False),

@@ -22,11 +22,9 @@ def post_to(hook, more=""):
     return f'[notifications.robot]\nwebhook = "{hook.url}"\nsecret = "{SECRET}"\n{more}\n'
 
 
-def tell(rig, key, site="school", priority="medium", title=None, body="31 kW above normal"):
+def tell(rig, key, site="school", priority="medium", title=None, body="31 kW above normal", path="/incidents/7"):
     with rig.engine.begin() as db:
-        return notify(
-            db, rig.service, Notice(key, site, priority, title or key, body, "/incidents/7", {"id": 7}), rig.now
-        )
+        return notify(db, rig.service, Notice(key, site, priority, title or key, body, path, {"id": 7}), rig.now)
 
 
 def test_mail_links_to_the_page_keeps_names_as_text_and_is_sent_once(new_rig, mailbox):
@@ -101,10 +99,10 @@ def test_quiet_hours_hold_all_but_what_may_wake_and_drop_what_is_overtaken(rig, 
     rig.configure(SITES + mail_to(mailbox, 'quiet_hours = "22:00-06:00"\nwake_for = "high"'))
     rig.now = at("2025-03-08 23:00")  # the clocks go forward in this night
     for key, priority in (("urgent", "high"), ("later", "medium"), ("overtaken", "medium")):
-        tell(rig, key, priority=priority)
+        tell(rig, key, priority=priority, path=f"/{key}")
     rig.work()
     with rig.engine.begin() as db:
-        withdraw(db, "overtaken")
+        withdraw(db, "/overtaken")
     for time, subjects in (("05:59", ["urgent"]), ("06:00", ["urgent", "later"])):
         rig.now = at(f"2025-03-09 {time}")
         rig.work()

@@ -1,3 +1,5 @@
+"""A mail server and a webhook's receiver, on loopback."""
+
 import email
 import email.policy
 import threading
