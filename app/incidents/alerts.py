@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select, update
 
 from app.analysis.detection.wording import figure
 from app.incidents.lookup import get_incident
+from app.incidents.places import places
 from app.incidents.rows import change, record
 from app.incidents.schemas import StoredIncident
 from app.incidents.tables import incidents, is_open
@@ -23,10 +24,10 @@ def alert(db: Connection, service: Service, id: int, now: datetime) -> None:
     if incident.part_of or incident.acknowledged_at or incident.snoozed_until or incident.verdict:
         return
     if told is None:
-        notice = notice_of(incident, incident.priority, "incident.opened")
+        notice = notice_of(db, incident, incident.priority, "incident.opened")
     elif PRIORITIES.index(incident.priority) > PRIORITIES.index(told):
         withdraw(db, page_of(id))
-        notice = notice_of(incident, incident.priority, "incident.escalated", f"Now {incident.priority} priority: ")
+        notice = notice_of(db, incident, incident.priority, "incident.escalated", f"Now {incident.priority} priority: ")
     else:
         return
     notify(db, service, notice, now)
@@ -52,16 +53,16 @@ def remind(db: Connection, service: Service, now: datetime) -> None:
     for row in rows:
         if row.is_open and row.part_of not in still_open:
             incident = get_incident(db, row.id, now)
-            notify(db, service, notice_of(incident, now.isoformat(), "incident.reminder", "Still open: "), now)
+            notify(db, service, notice_of(db, incident, now.isoformat(), "incident.reminder", "Still open: "), now)
 
 
 def page_of(id: int) -> str:
     return f"/incidents/{id}"
 
 
-def notice_of(incident: StoredIncident, occasion: str, type: str, prefix: str = "") -> Notice:
+def notice_of(db: Connection, incident: StoredIncident, occasion: str, type: str, prefix: str = "") -> Notice:
     what = "source down" if incident.source else "no readings" if incident.meter is None else incident.kind_name.lower()
-    lines = [incident.sentence, stakes(incident), incident.location and f"Where: {incident.location}"]
+    lines = [incident.sentence, stakes(incident), *(f"Where: {place}" for place in places(db, incident))]
     return Notice(
         key=f"incident {incident.id} {occasion}",
         site=incident.site,

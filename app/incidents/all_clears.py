@@ -53,13 +53,13 @@ def _bring_up_to_date(db: Connection, id: int, is_over: bool, now: datetime) -> 
     still_open = [row.id for row in rows if row.is_open]
     incident = get_incident(db, id if id in still_open else min(still_open, default=id), now)
     # Where quiet hours still held the alert, one message that says how it stands takes the place of two.
-    first_news = notice_of(incident, f"restated {now}", "incident.opened")
+    first_news = notice_of(db, incident, f"restated {now}", "incident.opened")
     notify_only(db, first_news, set(outdated.values()) - heard.keys(), now)
     if is_over:
         owed = [target for target, said_over in heard.items() if not any(said_over)]
-        notice = replace(notice_of(incident, f"ended {now}", "incident.ended", "Back to normal: "), priority="low")
+        notice = replace(notice_of(db, incident, f"ended {now}", "incident.ended", "Back to normal: "), priority="low")
     else:
         owed = [target for target, said_over in heard.items() if said_over[-1]]
-        notice = notice_of(incident, f"returned {now}", "incident.returned", "Came back: ")
+        notice = notice_of(db, incident, f"returned {now}", "incident.returned", "Came back: ")
     notify_only(db, notice, owed, now)
     record(db, [id] if owed else [], "all_clear" if is_over else "alerted", now)

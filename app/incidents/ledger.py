@@ -13,10 +13,11 @@ from app.incidents.alerts import alert, call_off
 from app.incidents.assessing import appraise
 from app.incidents.family import lock_family
 from app.incidents.flagged import refresh_flagged
-from app.incidents.linking import link
+from app.incidents.linking import link, may_be_joined
 from app.incidents.outages import CLOCK_WAS_AHEAD
 from app.incidents.rows import as_columns, as_incident, change, record
 from app.incidents.tables import checkpoints, incident_events, incidents, watches
+from app.jobs.queue import enqueue
 from app.meters.definition import Meter
 from app.notifications.target import PRIORITIES
 from app.service import Service
@@ -24,6 +25,8 @@ from app.service import Service
 # An incident is no news if it last showed longer ago than the meter's readings may be late, and then this.
 _NEWS_WHILE_OPEN, _NEWS_ONCE_ENDED = timedelta(days=3), timedelta(hours=12)
 _LATEST_LAG = timedelta(days=4)
+# An alert that other meters' readings may make needless is left to the next judging, which is at most so far off.
+_WAIT_FOR_FAMILY = timedelta(minutes=15)
 
 _OWN = incidents.c.meter == bindparam("key")
 _UNDER_WAY = incidents.c.ended_at.is_(None) | (incidents.c.ended_at > bindparam("since"))
@@ -86,7 +89,11 @@ class Ledger:
         if written or any(gone):
             refresh_flagged(db, [self.meter.key])
         for number, row, new in written:
-            if self._is_news(row, new):
+            if not self._is_news(row, new):
+                continue
+            if row is None and new.is_open and may_be_joined(db, number):
+                enqueue(db, "judge", [self.meter.id], self.now + _WAIT_FOR_FAMILY)
+            else:
                 alert(db, self.service, number, self.now)
         return silence is not None
 

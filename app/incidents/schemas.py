@@ -69,6 +69,7 @@ class StoredIncident(Reason):
     cautious_cost: float | None
     explanation: Explanation | None
     submeter: str | None = Field(description="The one that accounts for most of the excess")
+    submeters: list[str] = Field(description="The id of that one, or of several that do between them, largest first")
     acknowledged_at: datetime | None
     verdict: Outcome | None
     resolved_at: datetime | None

@@ -53,6 +53,7 @@ incidents = Table(
     Column("currency", Text),
     Column("explanation", Text),
     Column("submeter", Text),
+    Column("submeters", ARRAY(Text), nullable=False, server_default="{}"),
     # The costliest open incident of its meter, and so the reason in the list of flagged meters.
     Column("flags_meter", Boolean, nullable=False, server_default="false"),
     # What people were told, and what they did.

@@ -20,7 +20,7 @@ from app.ingest import units
 
 Explanation = Literal["occupied", "empty", "warmer", "colder", "day_off"]
 
-_MOST = 0.6
+MOST = 0.6
 """A reason must account for this share of the excess."""
 
 
@@ -28,7 +28,7 @@ _MOST = 0.6
 class Submeter:
     name: str
     share: float
-    """Of the excess, at most 1."""
+    """Of the excess."""
     incident: datetime | None
     """The `opened_at` of its own incident for the same fault. Only one of the two should alert."""
 
@@ -58,7 +58,7 @@ def _by_people(incident: Incident, meter: Metered, best: pd.Series, past: Window
     swing = quantile(past.actual, 0.95) - quantile(past.actual, 0.1)
     theirs = meter.amounts(pd.Series(np.nan_to_num(2 * unusual).clip(0, 1.25) * swing, best.index))
     sizes = (incident.direction * best).clip(lower=0)
-    return bool(np.minimum(theirs, sizes).sum() >= _MOST * sizes.sum())
+    return bool(np.minimum(theirs, sizes).sum() >= MOST * sizes.sum())
 
 
 def _by_weather(
@@ -82,7 +82,7 @@ def _by_weather(
         degrees[now.day >= incident.held.first_day.toordinal()] = 0
     weather = meter.amounts(pd.Series(week.per_degree * degrees, best.index)).sum()
     surprise = float(np.average(degrees, weights=(incident.direction * best).clip(lower=0)))
-    return surprise if abs(surprise) >= 2 and incident.direction * weather >= _MOST * abs(best.sum()) else 0.0
+    return surprise if abs(surprise) >= 2 and incident.direction * weather >= MOST * abs(best.sum()) else 0.0
 
 
 def _like_a_day_off(incident: Incident, meter: Metered, week: Week) -> bool:
@@ -98,21 +98,24 @@ def _like_a_day_off(incident: Incident, meter: Metered, week: Week) -> bool:
 
 
 def locate(incident: Incident, meter: Metered, best: pd.Series, submeters: Sequence[Metered]) -> Submeter | None:
-    """The submeter whose own departure over the same hours is most of this one. Intervals may differ."""
-    found = []
-    for submeter in submeters:
-        try:
-            factor = units.factor(submeter.amount_unit, meter.amount_unit)
-        except Invalid:
-            continue
-        alike = [each for each in submeter.incidents if each.direction == incident.direction and each.held]
-        own = max(alike, key=lambda each: min(each.end, incident.end) - max(each.start, incident.start), default=None)
-        if own and (own.start >= incident.end or own.end <= incident.start):
-            own = None
-        grid = submeter.history.grid
-        start = grid.floor(pd.DatetimeIndex([incident.start]))[0]
-        frame = expectation(own or incident.changed(held=None), submeter, start, incident.end).dropna()
-        theirs = submeter.amounts(frame.actual - frame.expected).sum() * factor
-        if best.sum() and (share := theirs / best.sum()) >= _MOST:
-            found.append((share, Submeter(submeter.name, float(min(share, 1)), own.opened_at if own else None)))
-    return max(found, key=lambda pair: pair[0])[1] if found else None
+    """The submeter whose own departure over the same hours is most of this one."""
+    found = [each for submeter in submeters if (each := share_in(incident, meter, best, submeter))]
+    largest = max(found, key=lambda each: each.share, default=None)
+    return replace(largest, share=min(largest.share, 1)) if largest and largest.share >= MOST else None
+
+
+def share_in(incident: Incident, meter: Metered, best: pd.Series, submeter: Metered) -> Submeter | None:
+    """How much of the excess lies in this submeter, which may come to more than all of it. Intervals may differ."""
+    try:
+        factor = units.factor(submeter.amount_unit, meter.amount_unit)
+    except Invalid:
+        return None
+    alike = [each for each in submeter.incidents if each.direction == incident.direction and each.held]
+    own = max(alike, key=lambda each: min(each.end, incident.end) - max(each.start, incident.start), default=None)
+    if own and (own.start >= incident.end or own.end <= incident.start):
+        own = None
+    grid = submeter.history.grid
+    start = grid.floor(pd.DatetimeIndex([incident.start]))[0]
+    frame = expectation(own or incident.changed(held=None), submeter, start, incident.end).dropna()
+    theirs = submeter.amounts(frame.actual - frame.expected).sum() * factor
+    return Submeter(submeter.name, float(theirs / best.sum()), own.opened_at if own else None) if best.sum() else None

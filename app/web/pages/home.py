@@ -11,13 +11,13 @@ from app.access.guards import Viewer
 from app.health.checks import check_health
 from app.http.context import TheService
 from app.incidents.lookup import count_open, list_incidents
+from app.incidents.places import places
 from app.incidents.schemas import StoredIncident
 from app.meters.catalog import meters_by_id
 from app.meters.tables import meter_states, meters
 from app.sites.catalog import get_site, list_sites
 from app.web.charts.incident import incident_sketch
 from app.web.forms import IdFilter
-from app.web.pages.incidents import culprit
 from app.web.rendering import TheBrowser
 
 router = APIRouter()
@@ -75,7 +75,7 @@ def home(
             "site": chosen,
             "cards": [(each, each.meter and incident_sketch(db, each, its[each.meter], now, 240)) for each in awake],
             "meters": its,
-            "culprits": {incident.id: culprit(db, incident) for incident in awake},
+            "places": {incident.id: places(db, incident) for incident in awake},
             "snoozed": [incident for incident in shown if incident.snoozed_until],
             "open_count": sum(count_open(db, site).values()),
             "costs": weekly_costs(awake),

@@ -5,16 +5,14 @@ from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Path, Query, Response
-from sqlalchemy import Connection
 
 from app.access.guards import Operator, Viewer
 from app.http.context import TheService
 from app.incidents import workflow
-from app.incidents.family import below
 from app.incidents.lookup import incident_in_full, list_incidents
-from app.incidents.schemas import VERDICT_NAMES, Note, Ruling, Snooze, StoredIncident
-from app.meters.catalog import get_meter, meters_by_id
-from app.meters.definition import Meter
+from app.incidents.places import places, submeters_of
+from app.incidents.schemas import VERDICT_NAMES, Note, Ruling, Snooze
+from app.meters.catalog import get_meter
 from app.sites.catalog import list_sites
 from app.web.charts.incident import incident_sketch
 from app.web.forms import Form, IdFilter
@@ -25,15 +23,6 @@ router = APIRouter(prefix="/incidents")
 IncidentId = Annotated[int, Path(ge=1, lt=2**63)]
 ROWS = 50
 MARGIN = timedelta(days=3)
-
-
-def culprit(db: Connection, incident: StoredIncident) -> Meter | None:
-    """The submeter that accounts for it, which is where to go. The incident keeps only its name."""
-    if not (incident.meter and incident.submeter):
-        return None
-    submeters = meters_by_id(db, below(db, get_meter(db, incident.meter))).values()
-    named = [meter for meter in submeters if meter.label == incident.submeter]
-    return named[0] if len(named) == 1 else None
 
 
 @router.get("")
@@ -61,13 +50,14 @@ def incident_page(service: TheService, _: Viewer, browser: TheBrowser, id: Incid
         incident = incident_in_full(db, id, now)
         meter = get_meter(db, incident.meter) if incident.meter else None
         chart = meter and incident_sketch(db, incident, meter, now, 1_000)
-        submeter = culprit(db, incident)
+        where, submeters = places(db, incident), submeters_of(db, incident)
     today = now.astimezone(ZoneInfo(incident.timezone)).date()
     return browser.show(
         "incident.html",
         incident=incident,
         meter=meter,
-        submeter=submeter,
+        places=where,
+        submeters=submeters,
         chart=chart,
         around={"from": (incident.start - MARGIN).date(), "to": (incident.end + MARGIN).date()},
         verdicts=VERDICT_NAMES,
