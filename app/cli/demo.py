@@ -20,7 +20,7 @@ def demo(host: Host = "127.0.0.1", port: Port = 8000, workers: WorkerCount = Non
     os.environ.update(demo_environment(load_settings().data_dir, system_clock()))
     settings = load_settings()
     typer.echo(
-        "This school is simulated, and so are its faults. The first forecasts take under a minute.\n"
+        "This school is simulated, and so are its faults. The first forecasts take a minute or two.\n"
         f"Other commands reach it with METERWATCH_DATA_DIR={settings.data_dir}; delete that folder to start afresh.",
         err=True,
     )

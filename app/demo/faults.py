@@ -1,7 +1,8 @@
 """What goes wrong in the school. It is timed from the demo's first start, so there is always something to see."""
 
+from calendar import FRIDAY
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -16,7 +17,6 @@ from app.demo.timetable import GRID
 @dataclass(frozen=True)
 class Fault:
     meter: str
-    story: str
     effect: Literal["stays on", "adds", "scales", "freezes"]
     size: float
     start: datetime
@@ -38,12 +38,12 @@ def planted_faults(first_start: datetime) -> list[Fault]:
     def at(days_ago: int, hour: int) -> datetime:
         return datetime.combine(today - days_ago * DAY, time(hour), ZoneInfo(GRID.timezone))
 
-    friday = 10 + (today - 10 * DAY - timedelta(days=4)).weekday()  # the last one that is ten days ago or more
-    weekend = at(friday, 17), at(friday - 3, 5)
+    since_friday = next(days for days in range(10, 17) if (today - days * DAY).weekday() == FRIDAY)
+    weekend = at(since_friday, 17), at(since_friday - 3, 5)
     return [
-        Fault("ventilation", "The fans ran through a weekend", "stays on", VENTILATION_RUNNING, *weekend),
-        Fault("servers", "A breaker tripped overnight", "scales", 0.08, at(6, 21), at(5, 8)),
-        Fault("water", "A toilet has been running", "adds", 85, at(4, 11)),
-        Fault("gym", "The lights and heaters no longer switch off", "stays on", GYM_IN_USE, at(3, 18)),
-        Fault("kitchen", "The meter repeats one value", "freezes", 6.41, at(2, 20)),
+        Fault("ventilation", "stays on", VENTILATION_RUNNING, *weekend),
+        Fault("servers", "scales", 0.08, at(6, 21), at(5, 8)),  # a breaker tripped
+        Fault("water", "adds", 85, at(4, 11)),  # a toilet runs
+        Fault("gym", "stays on", GYM_IN_USE, at(3, 18)),  # its lights and heaters
+        Fault("kitchen", "freezes", 6.41, at(2, 20)),
     ]

@@ -1,5 +1,6 @@
 """The terms of a New England school, and the course of its days."""
 
+from calendar import MONDAY, SATURDAY, THURSDAY, TUESDAY, WEDNESDAY
 from datetime import date, timedelta
 from functools import cache
 
@@ -16,20 +17,20 @@ STAFF = 70
 
 
 def is_closed(day: date) -> bool:
-    return day.weekday() >= 5 or day in _days_off(day.year)
+    return day.weekday() >= SATURDAY or day in _days_off(day.year)
 
 
 @cache
 def _days_off(year: int) -> frozenset[date]:
-    def third_monday(month: int) -> date:
-        earliest = date(year, month, 15)
-        return earliest + DAY * (-earliest.weekday() % 7)
+    def nth(number: int, weekday: int, month: int) -> date:
+        earliest = date(year, month, 7 * number - 6)
+        return earliest + DAY * ((weekday - earliest.weekday()) % 7)
 
-    thanksgiving = date(year, 11, 22) + DAY * ((3 - date(year, 11, 22).weekday()) % 7)
+    february, april, thanksgiving = nth(3, MONDAY, 2), nth(3, MONDAY, 4), nth(4, THURSDAY, 11)
     breaks = [
         (date(year, 1, 1), date(year, 1, 2)),
-        (third_monday(2), third_monday(2) + 4 * DAY),
-        (third_monday(4), third_monday(4) + 4 * DAY),
+        (february, february + 4 * DAY),
+        (april, april + 4 * DAY),
         (date(year, 6, 20), date(year, 8, 27)),
         (thanksgiving, thanksgiving + DAY),
         (date(year, 12, 24), date(year, 12, 31)),
@@ -47,7 +48,7 @@ class Timetable:
         self.hour = np.asarray(local.hour + local.minute / 60)
         self.closed = np.array([is_closed(day) for day in local.date], dtype=bool)
         self._weekday = np.asarray(local.day_of_week)
-        half_day = (self._weekday == 2) & (local.day <= 7)
+        half_day = (self._weekday == WEDNESDAY) & (local.day <= 7)
         self._lessons_end = np.where(half_day, 12.0, 15.0)
 
     def during(self, start: float | np.ndarray, end: float | np.ndarray, ramp: float = 0.25) -> np.ndarray:
@@ -71,7 +72,7 @@ class Timetable:
 
     @property
     def evening_sport(self) -> np.ndarray:
-        return self.during(18, 21) * np.isin(self._weekday, (1, 3))
+        return self.during(18, 21) * np.isin(self._weekday, (TUESDAY, THURSDAY))
 
     @property
     def people(self) -> np.ndarray:
