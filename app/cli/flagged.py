@@ -36,11 +36,14 @@ def flagged(
     silenced = Counter(meter["incident"]["part_of"] for meter in meters)
     lines = [(meter["id"], meter["incident"]) for meter in meters if meter["incident"]["part_of"] not in outages]
     lines += [(f"{silenced[id]} meters" if silenced[id] else "–", dict(outage)) for id, outage in outages.items()]
+    # One fault's price stands once, so that the column can be added up.
+    leads = {meter["incident"]["id"]: meter["id"] for meter in meters}
     if not lines:
         return typer.echo("No meter has an open incident.")
     table = Table(Column("Meter", overflow="fold"), "Priority", Column("A week", justify="right"), "Reason", box=None)
     for name, incident in lines:
-        table.add_row(*map(Text, (name, incident["priority"], _a_week(incident), _reason(incident))))
+        a_week = f"see {leads[incident['part_of']]}" if incident["part_of"] in leads else _a_week(incident)
+        table.add_row(*map(Text, (name, incident["priority"], a_week, _reason(incident))))
     Console().print(table)
 
 

@@ -89,5 +89,10 @@ def stakes(incident: StoredIncident) -> str | None:
     return f"{so_far} so far; {amount(incident.weekly_excess, incident.weekly_cost)} a week if it continues."
 
 
+def rounded(cost: float) -> float:
+    """As `money` writes it."""
+    return round(cost, 0 if abs(cost) >= 10 else 2)
+
+
 def money(cost: float) -> str:
     return f"{cost:,.0f}" if abs(cost) >= 10 else f"{cost:.2f}"

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from app.analysis.detection.wording import figure
 from app.incidents.alerts import money
 from app.incidents.schemas import StoredIncident
-from app.meters.definition import Meter
+from app.ingest.units import parse_unit
 
 UNKNOWN = "–"
 _SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
@@ -18,10 +18,9 @@ def unit_name(unit: str) -> str:
     return unit.replace("m3", "m³").replace("ft3", "ft³")
 
 
-def scale(meter: Meter) -> str:
-    """What a chart's axis is in. An amount means nothing without its interval."""
-    per = "" if meter.kind == "power" else f" per {period(meter.interval)}"
-    return unit_name(meter.unit) + per
+def scale(unit: str, interval: timedelta) -> str:
+    """What a reading is in. An amount means nothing without its interval."""
+    return unit_name(unit) + ("" if parse_unit(unit).is_rate else f" per {period(interval)}")
 
 
 def amount(value: float | None, unit: str | None = None) -> str:

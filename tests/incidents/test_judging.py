@@ -199,6 +199,10 @@ def test_the_command_lists_the_flagged_meters(school, monkeypatch):
     _, line = CliRunner().invoke(commands, ["--site", "school"]).output.splitlines()
     assert re.match(r" pool +high +[\d,]+ USD +\[bold\]Pool: .* above normal since .* Acknowledged by", line)
     assert [each["id"] for each in json.loads(CliRunner().invoke(commands, ["--json"]).output)] == ["pool"]
+    school.add("main gym", "2025-02-05 17:00", 12, 60)
+    for meter in ("gym", "main"):
+        school.until("2025-02-05 23:00", meter)
+    assert re.search(r"\n main +high +see gym +Main: ", CliRunner().invoke(commands).output)
     assert "no site" in str(CliRunner().invoke(commands, ["--site", "other"]).exception)
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import text
 
 from app.errors import Conflict
 from app.health.checks import Health
-from tests.rig import SCHOOL, ZONE, meter_entry, school_load
+from tests.rig import SCHOOL, ZONE, at, meter_entry, school_load
 from tests.web.visiting import signed_in
 
 pytestmark = pytest.mark.xdist_group("pages")
@@ -58,6 +58,38 @@ def test_home_lists_the_costliest_first_by_site_and_sets_snoozed_ones_aside(scho
     assert "Acknowledge" not in signed_in(school, "viewer").get("/").text
 
 
+def test_the_prices_on_the_home_page_add_up_as_they_are_shown(school):
+    school.add("main pool", "2025-02-05 17:00", 48, 60)
+    school.until("2025-02-05 23:00")
+    with school.engine.begin() as db:
+        db.execute(text("UPDATE incidents SET weekly_cost = 100.4"))
+    said = words(signed_in(school).get("/"))
+    assert said.count("100 USD a week") == 2 and "Together they cost 200 USD a week" in said
+
+
+def test_a_group_names_its_meters_that_need_a_look(school):
+    client = signed_in(school)
+    assert "of its meters" not in words(client.get("/groups/campus"))
+    school.pool_left_on()
+    assert "1 of its meters needs a look, so use may lie outside this forecast: Pool" in words(
+        client.get("/groups/campus")
+    )
+
+
+@pytest.mark.parametrize(("unit", "rate"), [("kWh", "kW"), ("m3", "m³ an hour")])
+def test_an_amount_has_its_interval_and_an_incidents_chart_is_in_the_unit_of_its_sentence(rig, unit, rate):
+    rig.configure(SCHOOL + meter_entry("main", "30min", "energy", unit, 'forecast = { model = "last-week" }'))
+    load = school_load("2025-01-18", "2025-02-05 12:00", "30min")
+    load[at("2025-02-04 18:00") :] += 100
+    rig.push("main", load)
+    rig.work()
+    client = signed_in(rig)
+    assert "per 30 minutes" in words(client.get("/meters"))
+    page = client.get("/")
+    assert re.search(rf"(19|20)\d {rate} above normal", words(page)) and f'class="unit">{rate}<' in page.text
+    assert re.findall(r'text-anchor="end">(\d+)<', page.text) == ["0", "100", "200", "300"]
+
+
 def test_pages_credit_open_meteo_once_a_site_takes_its_weather(rig):
     client, credit = signed_in(rig, "viewer"), '<a href="https://open-meteo.com/">Weather data by Open-Meteo.com</a>'
     rig.configure(SCHOOL + meter_entry())
@@ -75,6 +107,9 @@ def test_silent_meters_have_pages_too(school):
     assert outage["meter"] is None and f'id="incident-{outage["id"]}"' in client.get("/").text
     assert "Also shows on" in words(client.get(f"/incidents/{outage['id']}"))
     assert "No readings since" in words(client.get(f"/incidents/{parts[0]['id']}"))
+    school.advance(days=1)
+    timeline = client.get("/meters/gym/timeline").json()
+    assert [each["span"][1] for each in timeline["incidents"]] == [timeline["now"]]
 
 
 def test_names_and_notes_stay_text_on_every_page_that_links_lead_to(school):

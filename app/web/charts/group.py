@@ -28,6 +28,7 @@ def fan(db: Connection, subject: Subject, now: datetime) -> dict[str, Any]:
     read = judged_readings(db, subject, start, now, len(grid.between(start, now)))
     return {
         "unit": wording.unit_name(subject.scale.unit),
+        "scale": wording.scale(subject.scale.unit, grid.interval),
         "now": wall_span(now, now, grid.timezone)[0],
         "levels": columns(levels, grid),
         "readings": columns(read[["value"]].reindex(grid.between(start, now)), grid),

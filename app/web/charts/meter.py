@@ -21,6 +21,7 @@ from app.readings.tables import readings
 from app.signals.roles import site_signals
 from app.sites.catalog import get_site
 from app.web import wording
+from app.web.charts.incident import marked_span
 from app.web.charts.plots import columns, wall_span
 
 MOST_POINTS = 1_500
@@ -42,12 +43,12 @@ def timeline(db: Connection, meter: Meter, start: datetime, stop: datetime, now:
     incidents = list_incidents(db, now, limit=MOST_MARKS, meter=meter.id, start=start, stop=stop)
     chart = columns(_with_gaps(frame, step), meter.grid) | {
         "unit": wording.unit_name(meter.unit),
-        "scale": wording.scale(meter),
+        "scale": wording.scale(meter.unit, meter.interval),
         "step": wording.period(step),
         "coarse": step > meter.interval,
         "span": wall_span(start, stop, zone),
         "now": wall_span(now, now, zone)[0],
-        "incidents": [{"name": each.kind_name, "span": wall_span(each.start, each.end, zone)} for each in incidents],
+        "incidents": [{"name": each.kind_name, "span": wall_span(*marked_span(each, now), zone)} for each in incidents],
     }
     if stop - start <= CONTEXT_UP_TO:
         chart |= {"closed": _closed(db, meter, start, stop), "occupancy": _occupancy(db, meter, start, stop, step, now)}
@@ -117,6 +118,7 @@ def heat_map(db: Connection, meter: Meter, days: int, now: datetime) -> dict[str
     low, high = np.quantile(values, [0.005, 0.995]).tolist() if len(values) else (0, 1)
     return {
         "unit": wording.unit_name(meter.unit),
+        "scale": wording.scale(meter.unit, meter.interval),
         "days": dates.strftime("%Y-%m-%d").tolist(),
         "values": np.ascontiguousarray(table, "float32"),
         "range": [low, high],

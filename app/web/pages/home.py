@@ -10,13 +10,14 @@ from sqlalchemy import Connection, func, select
 from app.access.guards import Viewer
 from app.health.checks import check_health
 from app.http.context import TheService
+from app.incidents.alerts import rounded
 from app.incidents.lookup import count_open, list_incidents
 from app.incidents.places import places
 from app.incidents.schemas import StoredIncident
 from app.meters.catalog import meters_by_id
 from app.meters.tables import meter_states, meters
 from app.sites.catalog import get_site, list_sites
-from app.web.charts.incident import incident_sketch
+from app.web.charts.incident import incident_chart
 from app.web.forms import IdFilter
 from app.web.rendering import TheBrowser
 
@@ -47,11 +48,11 @@ def freshness(db: Connection, site: str | None, now: datetime) -> Freshness:
 
 
 def weekly_costs(incidents: list[StoredIncident]) -> dict[str, float]:
-    """By currency. What a drop saves is not set against what the others waste."""
+    """By currency, of the prices as they are shown. What a drop saves is not set against what the others waste."""
     sums: dict[str, float] = {}
     for incident in incidents:
         if incident.currency and incident.weekly_cost and incident.weekly_cost > 0:
-            sums[incident.currency] = sums.get(incident.currency, 0) + incident.weekly_cost
+            sums[incident.currency] = sums.get(incident.currency, 0) + rounded(incident.weekly_cost)
     return sums
 
 
@@ -73,8 +74,7 @@ def home(
         content: dict[str, Any] = {
             "sites": {each.id: each for each in list_sites(db)},
             "site": chosen,
-            "cards": [(each, each.meter and incident_sketch(db, each, its[each.meter], now, 240)) for each in awake],
-            "meters": its,
+            "cards": [(each, each.meter and incident_chart(db, each, its[each.meter], now, 240)) for each in awake],
             "places": {incident.id: places(db, incident) for incident in awake},
             "snoozed": [incident for incident in shown if incident.snoozed_until],
             "open_count": sum(count_open(db, site).values()),

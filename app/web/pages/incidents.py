@@ -14,7 +14,7 @@ from app.incidents.places import places, submeters_of
 from app.incidents.schemas import VERDICT_NAMES, Note, Ruling, Snooze
 from app.meters.catalog import get_meter
 from app.sites.catalog import list_sites
-from app.web.charts.incident import incident_sketch
+from app.web.charts.incident import incident_chart
 from app.web.forms import Form, IdFilter
 from app.web.rendering import TheBrowser
 
@@ -49,7 +49,7 @@ def incident_page(service: TheService, _: Viewer, browser: TheBrowser, id: Incid
     with service.engine.connect() as db:
         incident = incident_in_full(db, id, now)
         meter = get_meter(db, incident.meter) if incident.meter else None
-        chart = meter and incident_sketch(db, incident, meter, now, 1_000)
+        chart = meter and incident_chart(db, incident, meter, now, 1_000)
         where, submeters = places(db, incident), submeters_of(db, incident)
     today = now.astimezone(ZoneInfo(incident.timezone)).date()
     return browser.show(

@@ -1,4 +1,6 @@
 // The charts that can be zoomed and pointed at. Times come as the site's wall clock, and are never converted.
+// plotly reads its labels as markup, so no name or note that a person typed goes into a chart.
+// `ACCEPT` and `UNREACHABLE` are those of pages.js.
 "use strict";
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -8,6 +10,7 @@ const NO_LINE = { width: 0 };
 // plotly leaves out the parts of a time that are zero.
 const asNumber = (wall) => Date.parse(`${wall.replace(" ", "T").slice(0, 16)}${"T00:00".slice(wall.length - 10)}Z`);
 const asWall = (number) => new Date(number).toISOString().slice(0, 16);
+const asHour = (hour) => `${hour}:00`.padStart(5, "0");
 const asDay = (wall) => new Date(asNumber(wall)).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
 
 function layout(unit, more = {}) {
@@ -48,9 +51,9 @@ function area(time, low, high, fillcolor) {
     if (low[at] != null && high[at] != null) {
       run.push(at);
     } else if (run.length) {
-      for (const each of run) x.push(time[each]), y.push(high[each]);
-      for (const each of run.reverse()) x.push(time[each]), y.push(low[each]);
-      x.push(null), y.push(null);
+      const back = [...run].reverse();
+      x.push(...[...run, ...back].map((each) => time[each]), null);
+      y.push(...run.map((each) => high[each]), ...back.map((each) => low[each]), null);
       run = [];
     }
   }
@@ -117,25 +120,25 @@ const DRAW = {
     };
   },
 
-  heatMap({ days, values, unit, range: [zmin, zmax] }) {
+  heatMap({ days, values, unit, scale, range: [zmin, zmax] }) {
     const shades = colour("heat").split(" ");
     const trace = {
       type: "heatmap", x: days, y0: 0.5, dy: 1, z: values, zmin, zmax, hoverongaps: false,
       colorscale: shades.map((shade, at) => [at / (shades.length - 1), shade]),
       colorbar: { thickness: 8, outlinewidth: 0, xpad: 4, ypad: 0, title: { text: unit } },
-      text: values.map((row, hour) => row.map(() => `${hour}:00`.padStart(5, "0"))),
+      text: values.map((row, hour) => row.map(() => asHour(hour))),
       hovertemplate: `%{x|%a %-d %b}, %{text}<br>%{z:,.4~r} ${unit}<extra></extra>`,
     };
     const hours = [0, 6, 12, 18, 24];
-    const yaxis = { range: [24, 0], tickvals: hours, ticktext: hours.map((hour) => `${hour}:00`.padStart(5, "0")), showgrid: false, zeroline: false };
+    const yaxis = { range: [24, 0], tickvals: hours, ticktext: hours.map(asHour), showgrid: false, zeroline: false };
     return {
       traces: [trace],
-      caption: `The mean reading in each hour, ${asDay(days[0])} to ${asDay(days.at(-1))}.`,
+      caption: `The mean reading in each hour, in ${scale}, ${asDay(days[0])} to ${asDay(days.at(-1))}.`,
       layout: layout("", { hovermode: "closest", dragmode: false, margin: { l: 44, r: 4, t: 8, b: 24 }, xaxis: { showgrid: false, fixedrange: true }, yaxis }),
     };
   },
 
-  fan({ levels, readings, unit, now }, card) {
+  fan({ levels, readings, unit, scale, now }, card) {
     const { time } = levels;
     const fan = [[97.5, 2.5], [90, 10], [75, 25]].map(([low, high]) => area(time, levels[`poe${low}`], levels[`poe${high}`], colour("band")));
     const marks = [["Peak so far", card.dataset.peak], ["Limit", card.dataset.limit]].filter(([, level]) => level);
@@ -147,7 +150,7 @@ const DRAW = {
         line("Measured", readings.time, readings.value, unit, { color: colour("ink"), width: 1.5 }),
       ],
       caption: "",
-      layout: layout(unit, {
+      layout: layout(scale, {
         shapes: [nowLine(now), ...marks.map(([, y]) => ({ type: "line", xref: "paper", x0: 0, x1: 1, y0: +y, y1: +y, line: { width: 1, dash: "dash", color: colour("warn") } }))],
         annotations: [
           above(now, "Now"),
@@ -198,8 +201,10 @@ function start(card) {
   });
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => data && draw());
 
-  const { from, to, period = "week" } = Object.fromEntries(new URLSearchParams(location.search));
-  load(!isTimeline ? { period: "56" } : from && to ? { from, to } : { period });
+  // Only the timeline can be linked to. Otherwise a chart begins with the period whose button the page has pressed.
+  const pressed = card.querySelector("[aria-pressed=true]")?.dataset.period;
+  const { from, to, period = pressed } = isTimeline ? Object.fromEntries(new URLSearchParams(location.search)) : {};
+  load(from && to ? { from, to } : period ? { period } : {});
 }
 
 document.querySelectorAll("[data-chart]").forEach(start);
