@@ -15,7 +15,8 @@ from app.imports.request import Delivery, Destination
 from app.imports.schemas import ImportedSeries, Omission, Point, Report, UnusedSeries
 from app.ingest.exports.channel import Channel, Export, Skipped
 from app.ingest.exports.choosing import choose, could_be_meters, listing, named, without_unit
-from app.ingest.exports.fitting import Target, for_meter, for_signal
+from app.ingest.exports.edges import Edges
+from app.ingest.exports.fitting import Samples, Target, for_meter, for_signal
 from app.ingest.exports.guessing import guess
 from app.ingest.exports.headers import plain
 from app.ingest.exports.options import ReadOptions
@@ -34,6 +35,7 @@ class Part:
     samples: pd.DataFrame
     """`value`, with a meter's factor applied, and `estimated`."""
     report: ImportedSeries
+    edges: Edges | None
 
 
 def plan(export: Export, delivery: Delivery, owners: Sequence[Owner], now: datetime) -> tuple[list[Part], Report]:
@@ -54,7 +56,7 @@ def plan(export: Export, delivery: Delivery, owners: Sequence[Owner], now: datet
 
 def _choose(export: Export, owner: Owner, column: str | None) -> Channel:
     if isinstance(owner, Meter):
-        return choose(export, column, unit=owner.unit, kind=owner.kind, name=owner.id)
+        return choose(export, column, unit=owner.unit, kind=owner.kind, interval=owner.interval, name=owner.id)
     return choose(export, column, for_signal=[owner.id, owner.role])
 
 
@@ -90,9 +92,9 @@ def _match(export: Export, owners: Sequence[Owner], to: Destination) -> list[tup
     return chosen
 
 
-def _part(owner: Owner, channel: Channel, options: ReadOptions, now: datetime) -> Part:
+def samples_for(owner: Owner, channel: Channel, options: ReadOptions) -> tuple[pd.DataFrame, Samples]:
+    """What is to be stored, and how it was come by."""
     if isinstance(owner, Meter):
-        channel = _until(channel, latest_plausible(owner, now))
         fitted = for_meter(channel, Target(owner.grid, owner.kind, owner.unit, owner.stamp), options)
         values = fitted.values if owner.factor == 1 else fitted.values * owner.factor
         fitted.notes += [] if owner.factor == 1 else [f"Multiplied by the meter's factor, {owner.factor:g}."]
@@ -104,21 +106,26 @@ def _part(owner: Owner, channel: Channel, options: ReadOptions, now: datetime) -
         raise Invalid(f"{channel.name!r} does not cover one whole interval of {owner.id!r}")
     if not (np.abs(values) <= LARGEST_VALUE).all():
         raise Invalid(f"{channel.name!r} gives implausibly large values for {owner.id!r}; check the unit and factor")
-    samples = pd.DataFrame({"value": values, "estimated": fitted.estimated & isinstance(owner, Meter)}, copy=False)
+    return pd.DataFrame({"value": values, "estimated": fitted.estimated & isinstance(owner, Meter)}, copy=False), fitted
+
+
+def _part(owner: Owner, channel: Channel, options: ReadOptions, now: datetime) -> Part:
+    channel = _until(channel, latest_plausible(owner, now)) if isinstance(owner, Meter) else channel
+    samples, fitted = samples_for(owner, channel, options)
     shown = derive(owner, samples[:20_000]) if isinstance(owner, Meter) else samples
     report = ImportedSeries(
         id=owner.id,
         type="meter" if isinstance(owner, Meter) else "signal",
         column=channel.name,
         unit=owner.unit,
-        first=values.index[0],
-        last=values.index[-1],
+        first=samples.index[0],
+        last=samples.index[-1],
         estimated=int(samples["estimated"].sum()),
         notes=fitted.notes,
         skipped=_omissions(fitted.skipped),
         preview=_points(shown["value"]),
     )
-    return Part(owner, samples, report)
+    return Part(owner, samples, report, fitted.edges)
 
 
 def _until(channel: Channel, latest: datetime) -> Channel:

@@ -16,6 +16,8 @@ _DECIMAL = np.unique(
         [
             _with_point_moved([*_NINES, *(-nines for nines in _NINES)], 2),
             _with_point_moved([*_NINES[2:], *(-nines for nines in _NINES[2:])], 4),
+            # A spreadsheet shortens 4294967.295 to 4.29497E+06.
+            [float(f"{code:.{digits}e}") for code in _CERTAIN[np.abs(_CERTAIN) > 1e6] for digits in range(5, 9)],
             [-99, -99.9, -999, -8888, -7999, -6999, -9998, -9990],
         ]
     )
@@ -41,14 +43,18 @@ def error_codes(values: np.ndarray) -> np.ndarray:
     return codes | (decimal & far) | (binary & ((values < 1.2 * low) | (values > 1.2 * high)))
 
 
+def has_one_negative_code(values: np.ndarray) -> bool:
+    """Whether all that is below zero is one whole number, such as -1, too often or too round to be a measurement."""
+    below = values[values < 0]
+    if not 0 < len(below) < len(values) or np.ptp(below) or below[0] % 1:
+        return False
+    return len(below) > 1 or bool((values % 1 != 0).mean() > 0.7)
+
+
 def _look_up(values: np.ndarray) -> np.ndarray:
     """Which values are certainly codes, which may be binary ones, and which decimal ones."""
     rounded = values.clip(-_ABSURD, _ABSURD).round(6)
     certain, binary, decimal = (
         codes[np.searchsorted(codes[:-1], rounded)] == rounded for codes in (_CERTAIN, _BINARY, _DECIMAL)
     )
-    # A spreadsheet shortens 4294967.295 to 4.29497E+06.
-    large = np.flatnonzero(np.abs(values) > 1e6)
-    digits = np.abs(rounded[large]) / 10 ** np.log10(np.abs(rounded[large])).astype(int)
-    decimal[large] |= (np.abs(digits - 4.294967) < 5e-6) | (np.abs(digits - 2.147484) < 5e-6)
     return np.stack([certain | (np.abs(values) >= _ABSURD), binary, decimal])

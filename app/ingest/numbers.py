@@ -20,7 +20,8 @@ _ABSENT = re.compile(r"[-–—?*.\s]*|n[/.]?a\.?|nan|null|none|nil|missing|no d
 _CELL = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])? ?(?P<money>[$€£¥])? ?(?P<inner>-)?"
     r"(?P<digits>(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)|\d)[\d.,]*|[.,]\d+)(?P<power>[eE][-+]?\d{1,3})?"
-    r"(?(open)\)|(?P<after>-)?) ?(?P<unit>[^{]*?) ?(?:\{(?:ok)?\})?"
+    r"(?(open)\)|(?P<after>-)?) ?(?P<unit>[^{]*?) ?"
+    r"(?:\{(?:ok|overridden|alarm|unackedAlarm|,)*\}(?: @ \w+)?)?"  # Niagara's flags that leave a value sound
 )
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2}})*(?:\{mark}\d{{3}})+") for mark in ".,"}
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, abbreviation_offset
+from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, ZONE_NAME, abbreviation_offset
 
 NO_DATE, YEAR_FIRST, EITHER_ORDER, DOTTED = range(4)
 NO_CLOCK = -1
@@ -39,13 +39,14 @@ _MONTH_NAMES = (
 _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in (names[:3], *names.split())}
 WEEKDAY = re.compile(r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|mo|di|mi|do|fr|sa|so", re.I)
 _FILLER = re.compile(r"t|at|um|uhr|klo?|de|of|st|nd|rd|th|h|hrs|年|月|日|년|월|일", re.I)
-_HALF = r"(?P<half>[ap])\.? ?m\b\.?"
+_HALF = r"(?P<half>[ap])(?:\.? ?m|(?<=:00[ap]))\b\.?"
 _CLOCKS = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"(?<![0+])(?P<h>00?)[:h](?P<m>00)(?::(?P<s>00)(?:[.,:](?P<f>0+))?)?(?!0)\s*(?:{_HALF})?",
-        rf"(?<![0.])(?P<h>00?)(?:\.(?P<m>00)(?:\.(?P<s>00))?)?\s*{_HALF}",
+        rf"(?<![0+])(?P<h>00?)[AB]?[:h](?P<m>00)(?::(?P<s>00)(?:[.,:](?P<f>0+))?)?(?!0)(?:\s*{_HALF})?",
+        rf"(?<![0.])(?P<h>00?)(?:\.(?P<m>00)(?:\.(?P<s>00)(?:\.(?P<f>0+))?)?)?\s*{_HALF}",
         r"(?<=0[ T])(?P<h>00?)\.(?P<m>00)(?:\.(?P<s>00))?$",
+        r"(?<=0_)(?P<h>00)-(?P<m>00)(?:-(?P<s>00))?$",
         r"(?:(?<=^0{8}[ T_])|(?<=^0{8})|(?<=^0000-00-00[ T]))(?P<h>00)(?P<m>00)(?P<s>00)?(?![0.])",
         r"(?<=^0000-00-00[ T])(?P<h>00)$",
     )
@@ -53,6 +54,9 @@ _CLOCKS = [
 _OFFSET = re.compile(r"\s*(?:UTC|GMT)?\s*(?P<sign>[+-])(?P<oh>00?)(?::?(?P<om>00))?(?!0)\s*(?:[(\[].*[)\]])?")
 _RANGE = re.compile(r"\s+(?:-|to|bis)\s+|\s*[–~]\s*|(?<=^00:00)-(?=00?:00$)|(?<=^0:00)-(?=00?:00$)|(?<=[ap]m)-", re.I)
 _ZONE_WORD = re.compile(r"Z|UTC|MES?Z|MSK|STD|[A-Z]{1,4}T")
+# After an offset a zone's name adds nothing. Without one, the first row's is taken for the file's.
+_NAMED_ZONE = re.compile(rf"\[?{ZONE_NAME}\]?$|(?<=T00:00:00[+-]00:00) \w+$")
+_SPELT_ZONE = re.compile(r"(?<!\()\b([ECMP])(?:astern|entral|ountain|acific) ([SD])(?:tandard|aylight) Time$")
 _NUMBER = re.compile(r"(0{5}|0{9,10})(?:[.,](0+))?|(0{13}|0{16}|0{19})(?:\.0+)?")
 
 Span = tuple[int, int]
@@ -90,6 +94,7 @@ def shape_of(cell: str) -> Shape | None:
 def _analyse(text: str) -> Shape | None:
     # Blanked rather than stripped, so that every span stays where it is in the cell.
     text = re.sub(r"^=|[\"'\x00-\x1f\ufeff\u200b-\u200f]", " ", text).replace("−", "-").rstrip()
+    text = _SPELT_ZONE.sub(r"\1\2T", _NAMED_ZONE.sub("", text)).rstrip()
     if "0" not in text:
         return None
     if number := _NUMBER.fullmatch(text, len(text) - len(text.lstrip())):

@@ -58,11 +58,12 @@ _AMOUNTS: dict[str, dict[str, tuple[float, str]]] = {
         "L": (1e-3, "litre liter ltr dm3"),
         "hL": (0.1, "hectolitre"),
         "m3": (1, "cubicmetre cubicmeter cbm kl kilolitre nm3 sm3"),
+        "ML": (1e3, "megalitre"),
         "ft3": (_CUBIC_FOOT, "cf cuft cubicfeet cubicfoot scf"),
-        "ccf": (100 * _CUBIC_FOOT, "hcf"),
-        "Mcf": (1000 * _CUBIC_FOOT, "kcf"),
+        "ccf": (100 * _CUBIC_FOOT, "hcf 100cf 100ft3 100cuft 100cubicfeet hundredcubicfeet"),
+        "Mcf": (1000 * _CUBIC_FOOT, "kcf 1000cf 1000ft3 1000cuft 1000cubicfeet thousandcubicfeet"),
         "gal": (_GALLON, "gallon usgal usgallon"),
-        "kgal": (1000 * _GALLON, ""),
+        "kgal": (1000 * _GALLON, "1000gal 1000gallon thousandgallon"),
         "impgal": (0.00454609, "ukgal imperialgallon"),
     },
     "mass": {"kg": (1, "kilogram"), "tonne": (1e3, ""), "lb": (0.45359237, "pound"), "klb": (453.59237, "")},
@@ -85,6 +86,7 @@ _RATES: dict[str, tuple[str, float, str]] = {
     "cfm": ("ft3", 60, "scfm"),
     "cfh": ("ft3", 1, "scfh"),
     "L/min": ("L", 60, "lpm"),
+    "L/s": ("L", 3600, "lps"),
     "VA": ("VAh", 1, ""),
     "kVA": ("kVAh", 1, ""),
     "MVA": ("MVAh", 1, ""),
@@ -124,6 +126,8 @@ def find_unit(text: str) -> Unit | None:
         milli = _KNOWN[text.strip()[1:].lower()]
         return milli._replace(name=text.strip(), size=milli.size / 1000, adds_up_to=milli.adds_up_to and "mWh")
     key = _key(text)
+    if key == "ml" and text.strip() != "ML":
+        return None  # millilitres
     if unit := _KNOWN.get(key) or (_KNOWN.get(key.removesuffix("s")) if len(key) > 3 else None):
         return unit
     amount, _, per = key.rpartition("/")

@@ -15,6 +15,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 NEVER = np.iinfo("int64").min  # also how pandas stores NaT
 NO_OFFSET = np.iinfo("int32").min
+ZONE_NAME = r"[A-Z][a-z]+/[A-Z][A-Za-z_/]+"
 
 # Hours ahead of UTC. The site's own zone is asked first, so CST in Shanghai and IST in Dublin come out right.
 _ABBREVIATIONS = {

@@ -17,7 +17,7 @@ from app.imports.schemas import ImportedSeries
 from app.ingest.exports.channel import Channel, Export
 from app.ingest.exports.choosing import could_be_meters, without_unit
 from app.ingest.exports.guessing import guess
-from app.ingest.exports.headers import plain
+from app.ingest.exports.headers import GENERIC, plain
 from app.ingest.units import find_temperature_unit
 from app.meters.definition import Meter, MeterDefinition
 from app.readings.store import derive
@@ -30,11 +30,6 @@ MOST_COLUMNS = 500
 MOST_SKETCHES = 12
 MOST_OFFERS = 10_000
 NEW_METER, LEFT_OUT, UNDECIDED, EXISTING = "meter", "nothing", "undecided", "id:"
-# Columns that only say `value` or `kWh` make a poor name for a meter.
-_SAY_NOTHING = {
-    "value", "values", "usage", "reading", "readings", "consumption", "quantity", "count", "energy", "power", "demand",
-    "average", "total", "net", "import", "kw", "kwh",
-}  # fmt: skip
 _TEMPERATURE = {"temperature", "temp", "oat"}
 _OUTSIDE = {"outside", "outdoor", "external", "ambient", "weather", "oa", "oat"}
 
@@ -114,6 +109,8 @@ class Preview:
         alike = [owner for owner in self.owners if names & {plain(owner.id), plain(owner.name or "")}]
         if len(alike) == 1:
             return EXISTING + alike[0].id
+        if np.ptp(channel.values) and any(_are_twins(channel, other.channel) for other in self.used):
+            return LEFT_OUT
         words = set(without_unit(channel.name).split())
         if words & _TEMPERATURE or (channel.unit and find_temperature_unit(channel.unit)):
             return "temperature" if words & _OUTSIDE or words <= _TEMPERATURE else "sensor"
@@ -167,8 +164,14 @@ class Preview:
         return Meter(**dict(column.definition), **unsaved)
 
 
+def _are_twins(one: Channel, other: Channel) -> bool:
+    """A point that is logged twice must not become two meters."""
+    return np.array_equal(one.values[:1000], other.values[:1000]) and np.array_equal(one.times, other.times)
+
+
 def _is_nameless(channel: Channel) -> bool:
-    return set(without_unit(channel.name).split()) <= _SAY_NOTHING
+    """A column that only says `value` or `kWh` makes a poor name for a meter."""
+    return GENERIC.are_all_of(without_unit(channel.name))
 
 
 def _suggestions(channel: Channel, meters: int) -> dict[str, str]:

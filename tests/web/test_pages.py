@@ -5,6 +5,7 @@ from functools import partial
 from itertools import product
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 from sqlalchemy import text
 
@@ -296,6 +297,16 @@ class TestUpload:
         assert "Only an administrator can add" in self.send(operator, store="yes").text
         assert self.send(operator, store="yes", **fields).status_code == 303
         assert len(rig.items("/meters/gym/readings")) == 72 and rig.items("/meters/pool/readings") == []
+
+    def test_a_register_that_is_logged_twice_and_restarts_daily_becomes_one_counter(self, rig):
+        rig.configure(SCHOOL)
+        times = pd.date_range("2025-02-01 12:00", periods=25, freq="h")
+        rows = [
+            f"{time},{log},{100 * time.hour + 90 + time.hour % 7} kWh" for time in times for log in ("Main", "Copy")
+        ]
+        export = {"file": ("trend.csv", "\n".join(rows))}
+        signed_in(rig).post("/setup/sites/school/imports", data={"store": "yes"}, files=export)
+        assert [(meter["id"], meter["kind"]) for meter in rig.items("/meters")] == [("main", "counter")]
 
     def test_a_nameless_series_is_the_first_meter_but_later_has_to_be_placed(self, rig):
         rig.configure(SCHOOL)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 import numpy as np
+import pandas as pd
 
 from app.errors import Invalid
 from app.ingest.dates import NO_DAY, days_of
@@ -17,7 +18,7 @@ from app.ingest.exports.layout import When
 from app.ingest.exports.splitting import Label, split
 from app.ingest.exports.timing import Times, count_from_midnight, read_times
 from app.ingest.units import find_any_unit, find_unit
-from app.ingest.zones import DAY, MINUTE, NEVER, NO_OFFSET, to_utc
+from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, ZONE_NAME, to_utc
 
 _NOT_DATA = {collecting.TOTAL: "a total", collecting.HEADER: "the header again"}
 
@@ -45,11 +46,13 @@ def assemble(collector: Collector) -> Export:
     lines, roles = collector.take("lines"), collector.take("roles")
     times = read_times(collector, "when", layout.when, lines, options.dayfirst)
     times.days[(roles != collecting.DATA) & (roles != collecting.UNDATED)] = NO_DAY
+    labels = _labels(collector)
+    roles[_named_totals(labels, times, roles)] = collecting.TOTAL
+    times.days[roles == collecting.TOTAL] = NO_DAY
     dated = times.days != NO_DAY
     skipped = _skipped_rows(lines, roles, dated)
     timezone = _settle_zone(collector, times)
     understood = _describe(collector, times, timezone)
-    labels = _labels(collector)
     lengths, revisions = _lengths(collector, times, lines), _revisions(collector, times, lines)
 
     columns = [_values_of(collector, column) for column in layout.values]
@@ -64,10 +67,12 @@ def assemble(collector: Collector) -> Export:
         labels = [Label(label.column, label.codes.repeat(count), label.texts) for label in labels]
         lines, revisions = lines.repeat(count), None if revisions is None else revisions.repeat(count)
     if step and timezone:
-        count_from_midnight(times, ~np.isnan(columns[0][0]), step, timezone)
+        count_from_midnight(times, columns[0][0], step, timezone)
     usable = times.days != NO_DAY
     if layout.slots is not None:
-        usable &= (times.clocks - layout.slots[0] < DAY) | ~np.isnan(columns[0][0])  # spare columns for the long day
+        # Spare columns for the long day, which is counted from midnight, are blank or zero on the others.
+        spare = (times.clocks - layout.slots[0] >= DAY) & (times.offsets == NO_OFFSET)
+        usable &= ~spare | (np.nan_to_num(columns[0][0]) != 0)
     kept = slice(None) if usable.all() else usable
     stamp = times.stamp if times.step else layout.stamp or times.stamp
     wall, offsets = times.wall, times.offsets
@@ -76,7 +81,8 @@ def assemble(collector: Collector) -> Export:
     groups = split(labels, wall[kept], collector.limits)
     collector.limits.check("series", len(groups) * len(columns))
 
-    channels = []
+    channels, titles = [], " ".join(collector.heading.titles)
+    on_change = layout.when.header in headers.ON_CHANGE or titles in headers.LOG_OF_CHANGES
     for column in layout.values[: len(columns)]:
         values, states, units = columns.pop(0)
         found = Values(lines, wall, offsets, values, states, units, lengths, revisions).only(kept)
@@ -89,9 +95,20 @@ def assemble(collector: Collector) -> Export:
                 channel = _channel(f"{title} ({unit})" if len(parts) > 1 else title, header, part, timezone)
                 channel.aliases = [alias for alias in (*aliases, name, header) if alias]
                 channel.unit = unit or headers.unit_in(header) or _unit_named(channel.aliases, collector)
-                channel.stamp, channel.on_change = stamp, layout.when.header in headers.ON_CHANGE
+                channel.stamp, channel.on_change = stamp, on_change
                 channels.append(channel)
     return Export(channels, int(dated.sum()), understood, skipped)
+
+
+def _named_totals(labels: list[Label], times: Times, roles: np.ndarray) -> np.ndarray:
+    """Dated rows that are called `Total`. A point of that name would have a row for every time."""
+    found = np.zeros(len(roles), dtype=bool)
+    for label in labels:
+        totals = np.array([headers.SUMMARY.are_all_of(text) for text in label.texts])
+        if totals.any():
+            rows, wall = totals[label.codes] & (roles == collecting.DATA), times.wall
+            found |= rows & (4 * len(pd.unique(wall[rows])) <= len(pd.unique(wall)))
+    return found
 
 
 def _skipped_rows(lines: np.ndarray, roles: np.ndarray, dated: np.ndarray) -> Skipped:
@@ -111,8 +128,10 @@ def _settle_zone(collector: Collector, times: Times) -> str | None:
     timezone = collector.timezone
     if collector.options.timezone:
         return timezone
-    titles = [title for title in collector.heading.titles if re.search(r"time ?zone|times? (are )?in", title, re.I)]
-    for text in (collector.layout.when.header, *titles):
+    titles = [title for title in collector.heading.titles if title in headers.ABOUT_ZONE]
+    when, columns = collector.layout.when, collector.heading.columns
+    cells = [c.cells[0] for c in columns if c in when.columns or headers.ZONE.are_all_of(c.header)]
+    for text in (when.header, *titles, *re.findall(ZONE_NAME, " ".join(cells))):
         zone = headers.zone_in(text, timezone)
         if isinstance(zone, str):
             return zone
@@ -140,7 +159,11 @@ def _labels(collector: Collector) -> list[Label]:
     for column in collector.layout.labels:
         texts = collector.labels[column.index].texts
         if len(texts) <= collector.limits.series + 1:
-            labels.append(Label(column, collector.take("labels", column.index), texts))
+            codes = collector.take("labels", column.index)
+            if column.header in headers.NAME and codes[0] and (codes == 0).mean() > 0.5:
+                # A name that is written once stands for the rows beneath it.
+                codes = codes[np.maximum.accumulate(np.where(codes == 0, 0, np.arange(len(codes))))]
+            labels.append(Label(column, codes, texts))
         elif column.header in headers.NAME and not _counts_rows(column, collector.layout.when):
             collector.limits.check("series", len(texts))
     return labels
@@ -231,6 +254,7 @@ def _channel(name: str, header: str, found: Values, timezone: str | None) -> Cha
     skipped, usable = Skipped(), np.ones(len(found.wall), dtype=bool)
     for reason, which in (
         ("a time that the clocks skipped", found.wall == NEVER),
+        ("a total", found.states == collecting.SUMMARY),
         ("not a number", found.states == collecting.NOT_A_NUMBER),
         ("empty", np.isnan(found.values)),
         ("marked as faulty", found.states == collecting.FAULTY),
@@ -238,6 +262,8 @@ def _channel(name: str, header: str, found: Values, timezone: str | None) -> Cha
     ):
         skipped.add(reason, found.lines[which & usable])
         usable &= ~which
+    blank = np.isnan(found.values) & (found.states != collecting.NOT_A_NUMBER)  # in a log of changes: no change
+    outages = found.wall[~(usable | blank) & (found.wall != NEVER) & (found.states != collecting.SUMMARY)]
     found = found if usable.all() else found.only(usable)
     problem = None
     if not (found.wall[1:] > found.wall[:-1]).all():
@@ -249,14 +275,16 @@ def _channel(name: str, header: str, found: Values, timezone: str | None) -> Cha
         lengths = np.where(lengths > 0, np.minimum(lengths, gaps), np.minimum(gaps, max(np.median(lengths), 0)))
         lengths = lengths.astype("int64")
     estimated = found.states == collecting.ESTIMATE
-    return Channel(
-        name, header, [], found.wall, found.values, estimated, found.lines, lengths, skipped=skipped, problem=problem
-    )
+    arrays = found.wall, found.values, estimated, found.lines, lengths, outages
+    return Channel(name, header, [], *arrays, skipped=skipped, problem=problem)
 
 
 def _corrected(found: Values, skipped: Skipped) -> tuple[Values, str | None]:
-    """Of rows with one time a measurement beats an estimate, then the later revision, then the later row."""
-    ranks = [*([] if found.revisions is None else [found.revisions]), found.states != collecting.ESTIMATE]
+    """Of rows with one time a measurement beats an estimate, then the later revision, the final, the later row."""
+    ranks = [found.states != collecting.PROVISIONAL, *([] if found.revisions is None else [found.revisions])]
+    ranks.append(found.states != collecting.ESTIMATE)
+    if found.lengths is not None:
+        ranks.append(found.lengths <= 2 * np.median(found.lengths) + HOUR)  # a total begins with its first interval
     order = np.lexsort((*ranks, found.wall))
     last = np.append(np.diff(found.wall[order]) != 0, True)
     losers, winners = order[~last], order[last][last.cumsum()[~last]]

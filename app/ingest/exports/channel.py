@@ -54,6 +54,8 @@ class Channel:
     lines: np.ndarray
     lengths: np.ndarray | None = None
     """Of each row's interval, where the file gives both its ends."""
+    outages: np.ndarray = field(default_factory=lambda: np.empty(0, "int64"))
+    """The times of the rows whose value was faulty, or an error code."""
     unit: str | None = None
     stamp: Stamp | None = None
     on_change: bool = False
@@ -75,6 +77,7 @@ class Channel:
             estimated=self.estimated[which],
             lines=self.lines[which],
             lengths=None if self.lengths is None else self.lengths[which],
+            outages=np.append(self.outages, np.delete(self.times, which)),
             skipped=skipped,
         )
 

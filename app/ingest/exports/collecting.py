@@ -11,7 +11,7 @@ import pandas as pd
 from app.errors import Invalid
 from app.ingest.exports import headers as words
 from app.ingest.exports.heading import Column, Heading, Sort
-from app.ingest.exports.layout import Layout, When
+from app.ingest.exports.layout import NUMBERED_HOUR, Layout, When
 from app.ingest.exports.marks import likely_mark
 from app.ingest.exports.options import Limits, ReadOptions
 from app.ingest.exports.table import Piece, Row
@@ -19,7 +19,7 @@ from app.ingest.numbers import STATES, NumberColumn, clean, parse_numbers, prove
 from app.ingest.stamps import Stamps, read_stamps
 from app.ingest.zones import NO_OFFSET
 
-SOUND, ESTIMATE, FAULTY, NOT_A_NUMBER = range(4)
+SOUND, PROVISIONAL, ESTIMATE, FAULTY, SUMMARY, NOT_A_NUMBER = range(6)
 DATA, BLANK, TOTAL, HEADER, UNDATED = range(5)
 
 
@@ -128,15 +128,22 @@ class Collector:
     def _add_times(self, name: str, when: When, table: list[Sequence[str]]) -> np.ndarray:
         """Returns the rows that have no time."""
         timezone = self.timezone
-        stamps = read_stamps(_joined(when.date, table, "-"), timezone)
+
+        def stamps_in(columns: list[Column], between: str, half: Column | None) -> Stamps:
+            cells = _joined(columns, table, between)
+            return read_stamps(
+                list(map(" ".join, zip(cells, table[half.index], strict=True))) if half else cells, timezone
+            )
+
+        stamps = stamps_in(when.date, "-", None if when.clock else when.half)
         timeless = stamps.form == 0
-        if when.clock and when.clock[0].sort is Sort.NUMBER and len(when.clock) == 1:
-            dates = zip(table[when.clock[0].index], timeless, table[when.date[0].index], strict=True)
+        if when.clock and when.clock[0].sort is not Sort.CLOCK and len(when.clock) == 1 and not when.half:
+            dates = zip(map(_hour, table[when.clock[0].index]), timeless, table[when.date[0].index], strict=True)
             numbers = parse_numbers(["" if unread and date else cell for cell, unread, date in dates])
             self.parts[f"{name} numbers", 0].append(numbers)
             timeless |= np.isnan(numbers)
         elif when.clock:
-            clocks = read_stamps(_joined(when.clock, table, ":"), timezone)
+            clocks = stamps_in(when.clock, ":", when.half)
             stamps = stamps._replace(clock=clocks.clock, offset=clocks.offset)
             timeless |= clocks.clock < 0
         if when.zone:
@@ -192,6 +199,11 @@ def _by_column(rows: list[Row], count: int) -> list[Sequence[str]]:
     return [cells[index::width] if index < width else [""] * len(rows) for index in range(count)]
 
 
+@lru_cache(maxsize=4096)
+def _hour(cell: str) -> str:
+    return found["hour"] if (found := NUMBERED_HOUR.fullmatch(cell.strip())) else cell
+
+
 def _is_split(cell: str, following: str) -> bool:
     return cell.strip().lstrip("-").isdigit() and following[:1].isdigit()
 
@@ -217,5 +229,9 @@ def _verdict(cell: str, header: str) -> int:
         return SOUND if state else FAULTY
     if cell in words.ESTIMATE:
         return ESTIMATE
+    if words.PROVISIONAL.are_all_of(cell):
+        return PROVISIONAL
+    if words.SUMMARY.are_all_of(cell):
+        return SUMMARY
     # A remark may mention a fault without being about the value.
     return FAULTY if cell in words.FAULTY and header not in words.REMARK else SOUND

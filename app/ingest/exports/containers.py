@@ -15,6 +15,7 @@ from app.ingest.exports.table import Table
 
 _OTHER_FORMATS = {b"%PDF": "a PDF", b"\x89PNG": "a picture", b"\xff\xd8\xff": "a picture", b"PAR1": "a Parquet file"}
 _OTHER_FORMATS |= {b"7z\xbc\xaf": "a 7z archive", b"Rar!": "a RAR archive", b"SQLite format": "a database"}
+_OTHER_FORMATS |= {b"100,NEM1": "in the NEM12 or NEM13 format"}
 READABLE = "export it as CSV, xlsx or Green Button XML"
 
 

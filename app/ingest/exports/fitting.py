@@ -8,8 +8,10 @@ import pandas as pd
 
 from app.analysis.grid import Grid, Kind, Stamp, from_microseconds, microseconds
 from app.errors import Invalid
+from app.ingest.error_codes import has_one_negative_code
 from app.ingest.exports import headers
 from app.ingest.exports.channel import Channel, Skipped
+from app.ingest.exports.edges import Edges
 from app.ingest.exports.guessing import is_surely_register
 from app.ingest.exports.options import ReadOptions
 from app.ingest.regular import LONGEST_HOLD, SLOWER_RUN, on_grid, onto_grid
@@ -36,6 +38,8 @@ class Samples:
     estimated: np.ndarray
     notes: list[str]
     skipped: Skipped
+    edges: Edges | None = None
+    """Where the rows had to be brought onto intervals, and so left one unfinished at either end."""
 
     def readings(self, target: Target) -> pd.DataFrame:
         return onto_grid(self.values, target.grid, target.kind, target.stamp, self.estimated)
@@ -45,10 +49,8 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
     if channel.problem:
         raise Invalid(channel.problem)
     options = options or ReadOptions()
-    # Where nothing else is below zero, a recurring -1 is a logger's way of saying that it has no value.
-    minus_one = (channel.values == -1) & (channel.header not in headers.NET)
-    if 1 < minus_one.sum() == (channel.values < 0).sum() < len(minus_one):
-        channel = channel.only(~minus_one, "an error code")
+    if channel.header not in headers.NET and has_one_negative_code(channel.values):
+        channel = channel.only(channel.values >= 0, "an error code")
     notes, skipped, wanted = list(channel.notes), channel.skipped, parse_unit(target.unit)
     unit, kind = _unit_and_kind(channel, target, options, notes)
     times, values, estimated, lengths = channel.times, channel.values, channel.estimated, channel.lengths
@@ -70,39 +72,50 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         notes.append("Each time is the end of its interval.")
 
     grid = target.grid
-    held = kind == "power" and options.on_change
-    if kind == "power" and options.on_change is None and channel.on_change:
-        held = bool(on_grid(series.index, grid).all())  # off the grid, such a log is recognised by itself
+    held = kind == "power" and (channel.on_change if options.on_change is None else options.on_change)
     long = None if held or kind == "counter" else _long_rows(channel, times, lengths, grid, kind, stamp)
-    if not held and long is None and (kind, stamp) == (target.kind, target.stamp):
-        return Samples(series, estimated, notes, skipped)
-
-    # Converted at the file's own beat if that is finer, so that a file which ends within an interval loses nothing.
-    if not held and long is None and kind != "counter" and (beat := channel.spacing):
-        finer = Grid(grid.timezone, beat)
-        if beat < grid.interval and not grid.interval % beat and on_grid(series.index, finer).all():
-            grid = finer
+    edges = None
     if held:
         notes.append("Each value holds until the next.")
-        ends = np.append(times[1:], times[-1])
-        ends = np.where(ends - times > LONGEST_HOLD // _MICROSECOND, times, ends)
-        found = share_out(Stretches(times, ends, values, estimated), grid, amounts=False)
-    elif long is None:
-        found = onto_grid(series, grid, kind, stamp, estimated)
-    else:
+        found = share_out(_held(times, values, estimated, channel.outages), grid, amounts=False)
+    elif long is not None:
         which = long > 0
         starts = times - long if stamp == "end" else times
         spread = share_out(Stretches(starts, starts + long, values, which).only(which), grid, amounts=kind != "power")
         found = pd.concat([spread, onto_grid(series[~which], grid, kind, stamp, estimated[~which])])
         found = found[~found.index.duplicated(keep="last")].sort_index()
         notes.append(f"{which.sum():,} rows cover more than one interval, and were spread over them as estimates.")
+    elif kind != "counter" and stamp == "start" and lengths is not None and _are_uneven(lengths, grid):
+        found = share_out(Stretches(times, times + lengths, values, estimated), grid, amounts=kind != "power")
+    elif (kind, stamp) == (target.kind, target.stamp):
+        return Samples(series, estimated, notes, skipped)
+    else:
+        # Converted at the file's own beat if that is finer, so that a file which ends within an interval loses nothing.
+        if kind != "counter" and (beat := channel.spacing) and beat < grid.interval and not grid.interval % beat:
+            finer = Grid(grid.timezone, beat)
+            grid = finer if on_grid(series.index, finer).all() else grid
+        found = onto_grid(series, grid, kind, stamp, estimated)
+    if held or kind == "counter" or (lengths is None and not on_grid(series.index, grid).all()):
+        how = ReadOptions(unit=unit.name, kind=kind, stamp=stamp, on_change=held)
+        edges = Edges.of(how, times, channel.values, estimated, grid.interval)
     series = found["value"]
     if unit.is_rate != wanted.is_rate:
         hours = grid.hours(found.index)
         series = series * hours if unit.is_rate else series / hours
     if target.stamp == "end":
         series = series.set_axis(grid.ends(found.index))
-    return Samples(series, found["estimated"].to_numpy(), notes, skipped)
+    return Samples(series, found["estimated"].to_numpy(), notes, skipped, edges)
+
+
+def _held(times: np.ndarray, values: np.ndarray, estimated: np.ndarray, outages: np.ndarray) -> Stretches:
+    changes = np.union1d(times, outages)
+    ends = changes[np.searchsorted(changes, times, side="right").clip(max=len(changes) - 1)]
+    return Stretches(times, np.where(ends - times > LONGEST_HOLD // _MICROSECOND, times, ends), values, estimated)
+
+
+def _are_uneven(lengths: np.ndarray, grid: Grid) -> bool:
+    """Whether only their stated ends tell how long the rows are. A day of 23 hours does not count."""
+    return bool(np.ptp(lengths) and lengths.min() < grid.interval // _MICROSECOND / 1.5)
 
 
 def _unit_and_kind(channel: Channel, target: Target, options: ReadOptions, notes: list[str]) -> tuple[Unit, Kind]:
@@ -122,13 +135,15 @@ def _unit_and_kind(channel: Channel, target: Target, options: ReadOptions, notes
     if not unit:
         if options.kind and (options.kind == "power") != wanted.is_rate:
             raise Invalid(f"the file does not say what unit its {options.kind} values are in; set unit")
+        if channel.name in headers.NO_METER and channel.name not in headers.VALUE:
+            raise Invalid(f"{name} names no unit, and does not sound like a meter; set unit if it is one")
         notes.append(f"The file names no unit, so its values are taken to be in {wanted.name}.")
         unit = wanted
     kind = options.kind or ("power" if unit.is_rate else "counter" if target.kind == "counter" else "energy")
     if (kind == "power") != unit.is_rate:
         raise Invalid(f"{name} is in {describe(unit)}, which does not go with the kind {kind}; set unit as well")
     if target.kind == "counter":
-        steps = np.diff(channel.values)
+        steps = np.diff(channel.values[channel.values != 0])  # a failed poll is often written as 0
         falls_often = len(steps) >= 10 and (steps < 0).mean() > 0.3 and not options.kind
         if kind != "counter" or falls_often:
             raise Invalid(

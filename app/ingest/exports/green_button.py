@@ -22,6 +22,7 @@ _UNITS = {
 _FLOWS = {"1": "delivered", "4": "net", "19": "received"}
 _ESTIMATES = {"8", "9", "12"}  # from a reference day, interpolated, projected
 _FIELDS = {"start", "duration", "value", "quality", "uom", "powerOfTenMultiplier", "flowDirection", "intervalLength"}
+_FIELDS |= {"unitOfMeasure", "secondsPerInterval"}  # which some put in a block's interval, in place of a ReadingType
 
 
 @dataclass
@@ -29,8 +30,10 @@ class _Entry:
     links: dict[str, list[str]] = field(default_factory=dict)
     reading_type: dict[str, str] | None = None
     is_meter_reading: bool = False
+    interval: dict[str, str] = field(default_factory=dict)
+    """Of the block that is being read."""
     readings: list[tuple[int, int, int, str, bool]] = field(default_factory=list)
-    """Line, start, duration, value and whether it is an estimate."""
+    """Line, start, duration, value and whether it is an estimate. A start of 0 follows on the reading before."""
 
 
 class _Feed:
@@ -62,6 +65,8 @@ class _Feed:
                 self.entries[-1].is_meter_reading = True
             case "ReadingType":
                 self.record = self.entries[-1].reading_type = {}
+            case "interval":
+                self.record = self.entries[-1].interval = {}
             case "IntervalReading":
                 self.record, self.line = {}, self.parser.CurrentLineNumber
 
@@ -78,10 +83,12 @@ class _Feed:
         elif name == "IntervalReading":
             self.count += 1
             self.limits.check("rows", self.count)
+            if first := self.entries[-1].interval.pop("start", None):
+                record.setdefault("start", first)
             start, duration = (_integer(record.get(key, "0"), self.line) for key in ("start", "duration"))
             estimated = record.get("quality") in _ESTIMATES
             self.entries[-1].readings.append((self.line, start, duration, record.get("value", ""), estimated))
-        if name in ("IntervalReading", "ReadingType"):
+        if name in ("IntervalReading", "ReadingType", "interval"):
             self.record = None
 
 
@@ -115,6 +122,7 @@ def table(file: IO[bytes], limits: Limits) -> Table:
 def _blocks(entries: list[_Entry]) -> Iterator[tuple[_Entry, str, dict[str, str]]]:
     """Each block of readings, with its series' name and reading type: the one linked, or else the last before it."""
     types = [entry for entry in entries if entry.reading_type is not None]
+    types = types or [_Entry(reading_type=one.interval) for one in entries if "unitOfMeasure" in one.interval][:1]
     if not types:
         raise Invalid("the Green Button file has no ReadingType, so the unit of its values is unknown")
     by_address = {address: entry for entry in types for address in entry.links.get("self", [])}
@@ -145,12 +153,17 @@ def _blocks(entries: list[_Entry]) -> Iterator[tuple[_Entry, str, dict[str, str]
 
 def _unit(reading_type: dict[str, str]) -> str:
     code = reading_type.get("uom", "0")
-    return _UNITS.get(code, "" if code == "0" else f"unit {code}")
+    return _UNITS.get(code, reading_type.get("unitOfMeasure", "") if code == "0" else f"unit {code}")
 
 
 def _rows(entry: _Entry, name: str, reading_type: dict[str, str]) -> Iterator[Row]:
-    power = _integer(reading_type.get("powerOfTenMultiplier", "0"), entry.readings[0][0])
+    line = entry.readings[0][0]
+    power = _integer(reading_type.get("powerOfTenMultiplier", "0"), line)
     unit = _unit(reading_type)
+    usual = _integer(reading_type.get("intervalLength") or reading_type.get("secondsPerInterval", ""), line)
+    end = 0
     for _, start, duration, value, estimated in entry.readings:
+        start = start or end
+        end = start + (duration or usual) * (1000 if start > 1e11 else 1)
         quality = "estimated" if estimated else "actual"
-        yield name, str(start), str(start + duration), value and f"{value}e{power}", unit, quality
+        yield name, str(start), str(end), value and f"{value}e{power}", unit, quality

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -76,14 +76,14 @@ def find_heading(head: Piece) -> Heading:
     above = rows[: min(header_rows, default=first)]
     titles = [" ".join(cell for cell in row if cell.strip()) for row in above]
     header_width = max((len(head.rows[at]) for at in header_rows), default=0)
-    return Heading(columns, titles, first, header_width, _labelled_unit(above))
+    return Heading(columns, titles, max(header_rows, default=first - 1) + 1, header_width, _labelled_unit(above))
 
 
 def _labelled_unit(titles: list[list[str]]) -> str | None:
     """After the label's colon, or in the cell beside or beneath it."""
     for row, beneath in zip(titles, [*titles[1:], []], strict=False):
         for index, cell in enumerate(row):
-            label, _, rest = cell.partition(":")
+            label, _, rest = cell.replace("=", ":").partition(":")
             if cell and words.UNIT.are_all_of(label):
                 for text in (rest, *row[index + 1 : index + 2], *beneath[index : index + 1]):
                     if unit := find_any_unit(clean(text)):
@@ -92,9 +92,15 @@ def _labelled_unit(titles: list[list[str]]) -> str | None:
 
 
 def _mark_numeric_dates(rows: list[list[str]], sorts: list[list[Sort]]) -> None:
-    """Epoch seconds, serial dates, 20240117 and years are numbers too, until their header or place says otherwise."""
-    dated = sum(Sort.DATE in row for row in sorts) > 0.3 * sum(Sort.NUMBER in row for row in sorts)
-    for index in range(len(rows[0]) if rows else 0):
+    """Epoch seconds, serial dates, 20240117 and years are numbers, unless their header, place or length says not."""
+
+    def has_dates() -> bool:
+        return sum(Sort.DATE in row for row in sorts) > 0.3 * sum(Sort.NUMBER in row for row in sorts)
+
+    dated, columns = has_dates(), range(len(rows[0]) if rows else 0)
+    for clue, index in product(("header", "place", "length"), columns):
+        if clue != "header" and has_dates():
+            return
         numeric = [at for at, row in enumerate(sorts) if row[index] is Sort.NUMBER]
         if not numeric:
             continue
@@ -105,9 +111,9 @@ def _mark_numeric_dates(rows: list[list[str]], sorts: list[list[Sort]]) -> None:
             dates = np.array([bool(re.fullmatch(r"\s*(19|20)\d\d\s*", cell)) for cell in cells])
         else:
             named = any(cell in words.TIME and not words.unit_in(cell) for cell in above)
-            if not (named or (index == 0 and not dated and len(set(cells)) > 1)):
+            if not {"header": named, "place": index == 0 and len(set(cells)) > 1, "length": True}[clue]:
                 continue
-            if dated and not re.search(r"\d{8}", cells[-1]):
+            if (dated or clue == "length") and not re.search(r"\d{8}", cells[-1]):
                 continue  # a `Day total` of 45000 is no serial date
             dates = days_of(read_stamps(cells, None), None)[0] != NO_DAY
         if dates.mean() > 0.8:

@@ -38,7 +38,14 @@ def read_export(
     with containers.damage_reported():
         tables = containers.tables(io.BytesIO(file) if isinstance(file, bytes) else file, options.sheet, limits)
         found = _recognised(tables, options)
-        exports = [_read(*each, timezone, options, limits, progress) for each in found]
+        exports = []
+        for table, heading, layouts in found:
+            try:
+                exports.append(_read(table, heading, layouts, timezone, options, limits, progress))
+            except Invalid as error:
+                if len(found) == 1:
+                    raise
+                raise Invalid(f"in the sheet {table.sheet!r}, {error}; or set sheet to read only one") from None
     export = Export([], 0, [f"{found[0][0].format[0].upper()}{found[0][0].format[1:]}."], Skipped())
     for (table, _, _), parts in zip(found, exports, strict=True):
         export.understood += [f"Sheet {table.sheet!r}."] if table.sheet else []

@@ -54,7 +54,7 @@ def contents(
         signals[name] = signal.values.rename(name)
         taken.add(channel.name)
         notes += [f"{name}: {note}" for note in signal.notes]
-    chosen = {name: choose(export, name, unit=unit, kind=kind) for name in columns}
+    chosen = {name: choose(export, name, unit=unit, kind=kind, interval=interval) for name in columns}
     meters = []
     for name, channel in (chosen or _all_meters(export, taken, unit)).items():
         target = _target(channel, timezone, kind, unit or options.unit, interval)

@@ -1,5 +1,6 @@
 """Each row's time by the wall clock, whichever convention the file follows."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,13 @@ def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, d
     else:
         stamp, step = None, None
     hours = stamps._replace(clock=collector.layout.slots) if collector.layout.slots is not None else stamps
-    days, order = days_of(hours, dayfirst, lines)
+    try:
+        days, order = days_of(hours, dayfirst, lines)
+    except Invalid:
+        # A header's `DD/MM` counts last, since a spreadsheet may have rewritten the dates beneath it.
+        if dayfirst is not None or not (said := re.search(r"(dd|jj|tt)[-/.]mm|mm[-/.]dd", when.header, re.I)):
+            raise
+        days, order = days_of(hours, bool(said[1]), lines)
     clocks = stamps.clock
     if when.clock:
         # A date that is written once stands for the rows beneath it.
@@ -46,12 +53,21 @@ def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, d
         days = days[np.maximum.accumulate(np.where(dateless, 0, np.arange(len(days))))]
         days[clocks == NO_CLOCK] = NO_DAY
     elif (bare := (clocks == NO_CLOCK) & (days != NO_DAY)).any() and not bare.all():
-        # A bare date among times is midnight, unless that day has a midnight already: then it heads the day's total.
-        days[bare & np.isin(days, days[clocks == 0])] = NO_DAY
+        days[_totals_of_days(days, clocks, bare)] = NO_DAY
     times = Times(days, clocks.clip(0, out=clocks), stamps.offset, stamp, order, step)
     if stamp is None and collector.layout.slots is None:
         _close_days(times)
     return times
+
+
+def _totals_of_days(days: np.ndarray, clocks: np.ndarray, bare: np.ndarray) -> np.ndarray:
+    """Bare dates among times are midnights if the rows beside them lead there and their days have none yet."""
+    rows = np.flatnonzero(days != NO_DAY)
+    gaps = np.abs(np.diff(days[rows].astype("int64") * DAY + clocks[rows].clip(0)))
+    near = gaps <= max(2 * np.median(gaps) if len(gaps) else 0, 2 * HOUR)
+    near &= ~(bare[rows[1:]] & bare[rows[:-1]] & (gaps == 0))
+    in_step = (np.append(near, False) | np.append(False, near))[bare[rows]]
+    return bare & np.isin(days, days[clocks == 0]) if in_step.mean() > 0.5 else bare
 
 
 def _from_numbers(numbers: np.ndarray, header: str) -> tuple[np.ndarray, Stamp | None, int | None]:
@@ -65,6 +81,8 @@ def _from_numbers(numbers: np.ndarray, header: str) -> tuple[np.ndarray, Stamp |
         clocks = (numbers * 86_400).round() * SECOND if most <= 1 else _from_decimals(numbers, known)
     elif words.PERIOD.are_all_of(header) and not (most > 300 or (known % 5 == 0).all()):
         slots = next((count for count in (24, 48, 96, 144, 288) if count - count // 24 <= most <= count * 25 // 24), 0)
+        if header in words.HALF_HOUR and most <= 50:
+            slots = 48
         if not slots:
             raise Invalid(f"{header!r} counts periods up to {most:g}, and no whole day shows how long they are")
         step, stamp = DAY // slots, "start"
@@ -96,7 +114,9 @@ def _close_days(times: Times) -> None:
         times.stamp = "end"
         first = int(clocks.min())
         times.step = first if first <= HOUR and not (clocks % first).any() else None
-    elif len(dated) > 2 and (np.diff(days) >= 0).all():
+    elif len(dated) > 2 and ((np.diff(days) >= 0).all() or (np.diff(days) <= 0).all()):
+        if (np.diff(clocks) < 0).mean() > 0.5:  # newest first
+            dated, days, clocks = dated[::-1], days[::-1], clocks[::-1]
         midnights = np.flatnonzero(clocks == 0)
         before, earlier = (midnights - 1).clip(0), (midnights - 2).clip(0)
         closes = (days[before] == days[midnights]) & (2 * clocks[before] - clocks[earlier] == DAY)
@@ -105,7 +125,7 @@ def _close_days(times: Times) -> None:
             times.stamp = "end"
 
 
-def count_from_midnight(times: Times, valued: np.ndarray, step: int, timezone: str) -> None:
+def count_from_midnight(times: Times, values: np.ndarray, step: int, timezone: str) -> None:
     """On a day with a clock change, periods may simply be counted: 46 or 50 half-hours, with none left out."""
     dated = times.days != NO_DAY
     if not dated.any():
@@ -115,8 +135,12 @@ def count_from_midnight(times: Times, valued: np.ndarray, step: int, timezone: s
     first = first if first <= step else 0
     for instant, before, after in zip(instants, offsets, offsets[1:], strict=False):
         rows = np.flatnonzero((times.days == (instant + min(before, after)) // DAY) & (times.offsets == NO_OFFSET))
-        used = times.clocks[rows[valued[rows]]]
-        if not len(used) or used.max() - first + step != DAY + before - after:
+        used, last = times.clocks[rows[~np.isnan(values[rows])]], DAY + before - after + first - step
+        # Zeros may pad the short day, if there is use in the hour that the clocks skipped.
+        busy = times.clocks[rows[np.nan_to_num(values[rows]) != 0]]
+        if after > before and (instant + before) % DAY + first in busy and busy.max() <= last:
+            used = used[used <= last]
+        if not len(used) or used.max() != last:
             continue
         if before > after or np.isin(np.arange(first, used.max(), step), times.clocks[rows]).all():
             times.offsets[rows] = before // SECOND

@@ -18,7 +18,9 @@ def read(file, zone="UTC", meter="energy kWh 1h start", column=None, **options):
     kind, unit, interval, stamp = meter.split()
     target, options = Target(Grid(zone, parse_duration(interval)), kind, unit, stamp), ReadOptions(**options)
     export = read_export(file.encode() if isinstance(file, str) else file, zone, options)
-    return for_meter(choose(export, column, unit=unit, kind=kind), target, options).readings(target)
+    return for_meter(
+        choose(export, column, unit=unit, kind=kind, interval=target.grid.interval), target, options
+    ).readings(target)
 
 
 def run(*arguments, **options):

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -47,6 +48,11 @@ def table(header, row, times=(8, 9, 10), values=(1.5, 2, 3)):
         "17.01.2024 {h:02}:00 - 17.01.2024 {n:02}:00",
         "2024-01-17 {h:02}:00-{n:02}:00",
         '="2024-01-17 {h:02}:00"',
+        "1/17/2024 {h}:00a",
+        "17-JAN-24 {h:02}.00.00.000000 AM",
+        "2024-01-17_{h:02}-00-00",
+        "2024-01-17 {n}:00 Europe/Paris",
+        "2024-01-17T{n:02}:00:00+01:00 Paris",
     ],
 )
 def test_ways_to_write_a_time(stamp):
@@ -107,6 +113,33 @@ LAYOUTS = {
     "actual before estimate": table("time,kWh,flag", "2024-01-17 {h}:00,{v},A") + "2024-01-17 9:00,9,E\n",
     "blank correction": table("time,kWh", "2024-01-17 {h}:00,{v}") + "2024-01-17 9:00,\n",
     "faulty row": table("time,Status,kWh", "2024-01-17 {h}:00,{{alarm}},{v}") + "2024-01-17 11:00,{down},0\n",
+    "superseded": table("time,kWh,status", "2024-01-17 {h}:00,{v},current") + "2024-01-17 9:00,9,superseded\n",
+    "named hours": table("Date,Hour,kWh", "2024-01-17,HE{n:02},{v}"),
+    "range of hours": table("Date,Hour,kWh", "2024-01-17,{h:02}-{n:02},{v}"),
+    "zone named in a column": table("time,timezone,kWh", "2024-01-17 {n}:00,Europe/Paris,{v}"),
+    "zone spelt out": table("time,kWh", "2024-01-17 {h}:00 Eastern Standard Time,{v}", (3, 4, 5)),
+    "epoch anywhere": table("", "m1,{v},{h}", (1705478400, 1705482000, 1705485600)),
+    "epoch beside a wall clock": "time,unix,kWh\n2024-01-17 3:00,1705478400,1.5\n2024-01-17 4:00,1705482000,2\n"
+    "2024-01-17 5:00,1705485600,3\n",
+    "unit after an equals sign": table("# unit=Wh\ntime,value", "2024-01-17 {h}:00,{v}e3"),
+    "unit per interval": table("time,Wh per interval", "2024-01-17 {h}:00,{v}e3"),
+    "flags in the cell": table("Time,Value", "2024-01-17 {h}:00,{v} kWh {{overridden}} @ 8"),
+    "total of phases": table("Time,L1 (kW),L2 (kW),Total (kW)", "2024-01-17 {h}:00,1,{h},{v}"),
+    "kW beside a code": table("Time,kW,foo", "2024-01-17 {h}:00,{v},{h}"),
+    "electricity beside gas": table("Time,Gas (therms),Main (Wh)", "2024-01-17 {h}:00,9,{v}e3"),
+    "one column in two units": table("Time,Energy (Wh),Energy (kWh)", "2024-01-17 {h}:00,{v}e3,{v}"),
+    "net without generation": table("Time,Consumption,Generation,Net", "2024-01-17 {h}:00,{v},0,{v}"),
+    "direction as a read type": table("Time,Read Type,kWh", "2024-01-17 {h}:00,Import,{v}\n2024-01-17 {h}:00,Export,0"),
+    "bands as registers": "Time,Register,kWh\n2024-01-17 8:00,Import night,1.5\n2024-01-17 8:00,Export night,0\n"
+    + table("", "2024-01-17 {h}:00,Import day,{v}\n2024-01-17 {h}:00,Export day,0", (9, 10), (2, 3)),
+    "twins a moment apart": table("time,point,value", "2024-01-17 {h}:00:00,A,{v}\n2024-01-17 {h}:00:02,B,{v}"),
+    "total under a bare date": table("time,kWh", "2024-01-17 {h}:00,{v}") + "2024-01-17,6.5\n",
+    "total in a note": table("time,kWh,note", "2024-01-17 {h}:00,{v},") + "2024-01-17 10:00,6.5,Daily total\n",
+    "total from first to last": table("from,to,kWh", "2024-01-17 {h}:00,2024-01-17 {n}:00,{v}")
+    + "2024-01-17 8:00,2024-01-18 8:00,6.5\n",
+    "final before provisional": table("time,kWh,status", "2024-01-17 {h}:00,{v},final")
+    + "2024-01-17 9:00,9,provisional\n",
+    "letters under any header": table("time,kWh,A/E", "2024-01-17 {h}:00,{v},A") + "2024-01-17 9:00,9,E\n",
     "lost clock": "time,kWh\n1970-01-01 0:00,9\n" + table("", "2024-01-17 {h}:00,{v}"),
 }
 
@@ -129,6 +162,8 @@ def test_layouts(name):
         ("2|65535|3|999999.9|6553.5|-999|-32768|3.4028235E38|4", [2, None, 3, *[None] * 5, 4]),
         ("30|65.535|4294967.3|4.29497E+06|40", [30, None, None, None, 40]),
         ("2|-1|-1|3", [2, None, None, 3]),
+        ("2.5|-888|3.1|2.7", [2.5, None, 3.1, 2.7]),
+        ("2|-1|3|2", [2, -1, 3, 2]),
         ("9500|9999|10200", [9500, 9999, 10200]),
         ("2|0|0|0|0|4100|2", [2, 0, 0, 0, 0, 4100, 2]),
         ("2|#DIV/0!|???|Error|1_0|inf|3", [2, *[None] * 5, 3]),
@@ -173,6 +208,11 @@ def test_encodings(encoding):
     assert run(text.encode(encoding), meter="energy L 1h start", column="Zähler Süd")[1] == [1500, 2000, 3000]
 
 
+def test_a_first_row_without_a_time_is_reported_like_any_other():
+    text = table("time,kWh\n2024-01-?? 7:00,4", "2024-01-17 {h}:00,{v}")
+    assert read_export(text.encode(), "UTC").skipped.reasons == {"no readable date and time": (1, [2])}
+
+
 def test_archives():
     text, archive = LAYOUTS["hour column"], io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
@@ -191,6 +231,10 @@ def test_workbooks():
     assert run(workbook(Early=[["t", "kWh"], stamped[0]], Late=[["t", "kWh"], *stamped[1:]])) == THREE
     two = workbook(Gym=[["t", "kWh"], *stamped], Pool=[["t", "kWh"], *([t, 1.234] for t, _ in stamped)])
     assert (run(two, column="gym"), run(two, sheet="pool")[1]) == (THREE, [1.234] * 3)
+    summary = [["Date", "kWh"], [day, 6.5], [day + timedelta(days=1), 7]]
+    notes = [["Exported", datetime(2024, 2, 1, 9), 3]]
+    assert run(workbook(Days=summary, Hours=[["t", "kWh"], *stamped], Notes=notes)) == THREE
+    assert run(workbook(Early=[["t", "kWh"], *stamped[:2]], Late=stamped[1:])) == THREE
     wide = [["Date", *(timedelta(hours=hour) for hour in range(1, 25))], [day, *range(24)]]
     assert run(workbook(Days=wide)) == ("2024-01-17 00:00", list(range(24)))
     offset = read_export(workbook(Data=[[], [], ["t", "kWh"], stamped[0], [stamped[1][0], "?"]]), "UTC")
@@ -248,9 +292,27 @@ def test_hours_counted_as_times_on_a_day_with_a_clock_change(day, count, first):
     assert (start, values[: count + 1]) == (f"2024-{first}:00", [*range(1, count + 1), None])
 
 
-def test_a_midnight_under_the_same_date_closes_the_day():
-    text = "Date,Time,kWh\n2024-01-17,22:00,1\n2024-01-17,23:00,2\n2024-01-17,00:00,3\n2024-01-18,01:00,4\n"
-    assert run(text) == ("2024-01-17 21:00", [1, 2, 3, 4])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_midnight_under_the_same_date_closes_the_day(order):
+    rows = ["17,21:00,0", "17,22:00,1", "17,23:00,2", "17,00:00,3", "18,01:00,4"]
+    text = "Date,Time,kWh\n" + "".join(f"2024-01-{row}\n" for row in rows[::order])
+    assert run(text) == ("2024-01-17 20:00", [0, 1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("pattern", "day"), [("DD/MM/YYYY", "2024-04-03"), ("mm/dd/yyyy", "2024-03-04")])
+def test_a_header_may_give_the_order_of_day_and_month(pattern, day):
+    assert run(table(f"Date ({pattern}),Time,kWh", "03/04/2024,{h}:00,{v}"))[0] == f"{day} 08:00"
+
+
+@pytest.mark.parametrize("title", ["All times are UTC", "# timestamps in UTC", "# tz: UTC"])
+def test_a_title_may_give_the_zone(title):
+    assert run(table(f"{title}\ntime,kWh", "2024-01-17 {h}:00,{v}"), BERLIN) == THREE
+
+
+@pytest.mark.parametrize(("header", "row"), [("ts,Index,Temp", "{h},{v},20.5"), ("reading,ts", "{v},{h}")])
+def test_a_register_is_taken_for_neither_an_id_nor_a_date(header, row):
+    text = table(header, row, range(1705478400, 1705500000, 3600), (45000, 45002, 45007, 45010, 45019, 45023))
+    assert run(text, meter="counter kWh 1h end") == ("2024-01-17 08:00", [2, 5, 3, 9, 4])
 
 
 def test_running_on_past_midnight_settles_the_day_and_month():
@@ -263,6 +325,119 @@ LONG = "time,point,value,unit\n" + "".join(
     for hour, main in zip((8, 9, 10), (1.5, 2, 3), strict=True)
     for name, value, unit in (("Main", main, "kWh"), ("Main", 7, "kvarh"), ("Gym", hour, "kWh"), ("Fan", "on", ""))
 )
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "column"),
+    [
+        ("time,sensor,value", "2024-01-17 {h}:00,7,{v}\n2024-01-17 {h}:00,8,9", "7"),
+        ("time,quantity,value", "2024-01-17 {h}:00,heat,{v}\n2024-01-17 {h}:00,gas,230", "heat"),
+        ("time,description,value", "2024-01-17 {h}:00,Main,{v}\n2024-01-17 {h}:30,Gym,9", "Main"),
+        ("PointID,UTCDateTime,Value", "1,2024-01-17 {h}:00,{v}\n2,2024-01-17 {h}:00,9", "1"),
+    ],
+)
+def test_what_may_name_the_series_of_a_long_file(header, row, column):
+    zone = BERLIN if "UTC" in header else "UTC"
+    assert run(table(header, row), zone, column=column) == THREE
+    with pytest.raises(Invalid, match="several series"):
+        read(table(header, row))
+
+
+def test_a_name_that_is_written_once_stands_for_the_rows_beneath():
+    rows = [
+        f"{name if hour == 8 else ''},2024-01-17 {hour}:00,{v * hour}\n"
+        for name, v in (("A", 1), ("B", 2))
+        for hour in (8, 9, 10)
+    ]
+    assert run("point,time,value\n" + "".join(rows), column="B")[1] == [16, 18, 20]
+
+
+def test_a_dated_row_called_total_is_skipped_but_a_point_of_that_name_is_not():
+    parts = table("Point,Time,kWh", "Main,2024-01-17 {h}:00,{v}", range(6), [1] * 6)
+    assert run(parts + "Total,2024-01-17 6:00,6\n")[1] == [1] * 6
+    assert run(parts + table("", "Total,2024-01-17 {h}:00,{v}"), column="Total") == THREE
+
+
+@pytest.mark.parametrize(("first", "used"), [(5, [1, 2, 3, 4, None, 2, 3, 2]), (4, [1, 2, 3, None, 2, 3, 2])])
+def test_a_register_goes_on_under_its_successors_serial_number(first, used):
+    old = table("time,serial,kWh", "2024-01-17 {h}:00,A1,{v}", range(5), (9000, 9001, 9003, 9006, 9010))
+    new = table("", "2024-01-17 {h}:00,B2,{v}", range(first, first + 4), (50, 52, 55, 57))
+    assert run(old + new, meter="counter kWh 1h end")[1] == used
+
+
+def test_totals_near_an_error_code_or_among_failed_polls_are_kept():
+    high = table("time,Wh", "2024-01-17 {h}:00,{v}", range(5), (4294966000, 4294966500, 4294967000, 204, 704))
+    assert run(high, meter="counter Wh 1h end")[1] == [500] * 4
+    flapping = table("time,kWh", "2024-01-17 {h}:00,{v}", range(13), [(900 + h) * (1 - h % 2) for h in range(13)])
+    assert run(flapping, meter="counter kWh 1h end")[1] == [1] * 12
+
+
+@pytest.mark.parametrize(
+    ("header", "litres"),
+    [
+        ("Usage (1000 gal)", 3785.411784),
+        ("Usage in thousand gallons", 3785.411784),
+        ("Usage (100 cu ft)", 2831.6846592),
+        ("Usage_CF", 28.316846592),
+        ("Water kL", 1e3),
+        ("Water (ML)", 1e6),
+        ("flow_m3h", 1e3),
+        ("flow_l_s", 3600),
+    ],
+)
+def test_units_of_water(header, litres):
+    assert run(table(f"time,{header}", "2024-01-17 {h}:00,{v}"), meter="energy L 1h start")[1][1] == pytest.approx(
+        2 * litres
+    )
+
+
+@pytest.mark.parametrize("between", [",", " "])
+def test_am_and_pm_in_a_column_of_their_own(between):
+    text = "Date,Time,Half,kWh\n1/17/2024,11:00,AM,1\n1/17/2024,12:00,PM,2\n1/17/2024,1:00,PM,3\n"
+    assert run(text.replace(",", between)) == ("2024-01-17 11:00", [1, 2, 3])
+
+
+@pytest.mark.parametrize("labels", ["1 2 2X 3", "1 2 2* 3", "HE01 HE02 HE02 HE03"])
+def test_a_marked_hour_that_repeats(labels):
+    text = table("Date,Hour Ending,kWh", "2024-11-03,{v},{h}", range(4), labels.split())
+    assert run(text, NEW_YORK) == ("2024-11-03 04:00", [0, 1, 2, 3])
+
+
+def test_settlement_periods_are_half_hours_without_a_whole_day():
+    text = table("Date,Settlement Period,kWh", "2024-01-17,{h},{v}", (17, 18, 19))
+    assert run(text, meter="energy kWh 30min start") == THREE
+
+
+@pytest.mark.parametrize("name", ["{h}-{n}", "{h:02}h00", "{h:02}.00", "Reading {n}", "V{n}", None])
+def test_ways_to_head_the_hours_of_a_day(name):
+    header = "Date," + ",".join(name.format(h=h, n=h + 1) for h in range(24)) + "\n" if name else ""
+    assert run(header + "2024-01-17," + ",".join(map(str, range(24)))) == ("2024-01-17 00:00", list(range(24)))
+
+
+@pytest.mark.parametrize(
+    ("days", "count", "padding"), [("30/03 31/03", 46, "0"), ("26/10 27/10", 50, "0"), ("26/10 27/10", 50, None)]
+)
+def test_a_row_a_day_is_padded_with_zeros_or_runs_past_its_header(days, count, padding):
+    names = [f"HH{n}" for n in range(1, 51)] if padding else [f"{n // 2}:{n % 2 * 30:02}" for n in range(48)]
+    rows = [
+        [f"{day}/2024", *map(str, range(1, last + 1)), *([padding] * (50 - last) if padding else [])]
+        for day, last in zip(days.split(), (48, count), strict=True)
+    ]
+    text = "\n".join(map(",".join, [["Date", *names], *rows]))
+    assert run(text, LONDON, meter="energy kWh 30min start")[1] == [*range(1, 49), *range(1, count + 1)]
+
+
+def test_rows_of_uneven_length_count_for_as_long_as_they_say():
+    times = ["6:00", "7:00", "8:00", "8:30", "9:00", "9:30", "10:00"]
+    rows = [f"2024-01-17,{start},{end},1\n" for start, end in pairwise(times)]
+    assert run("Date,From,To,kWh\n" + "".join(rows))[1] == [1, 1, 2, 2]
+
+
+def test_a_log_of_changes_holds_through_a_lull_but_not_through_an_outage():
+    minutes = [*range(10), 120, 180, 240, 300]
+    values = [*[4] * 10, 6, "unavailable", 8, 8]
+    text = table("Trend type: COV\ntime,kW", "{h},{v}", [1705478400 + 60 * minute for minute in minutes], values)
+    assert run(text, meter="power kW 1h start")[1] == [4, 4, 6, None, 8]
 
 
 def test_a_long_file_is_split_by_point_and_unit():
@@ -338,6 +513,24 @@ def test_green_button_follows_its_links():
     assert (run(both), run(both, column="received")[1]) == (THREE, [7, 8, 9])
 
 
+@pytest.mark.parametrize(
+    ("described", "block", "period"),
+    [
+        ("<intervalLength>3600</intervalLength><uom>72</uom>", "<start>1705478400</start>", ""),
+        (None, "<unitOfMeasure>WH</unitOfMeasure><secondsPerInterval>3600</secondsPerInterval>", "<start>{}</start>"),
+    ],
+)
+def test_green_button_that_says_once_what_holds_for_all_readings(described, block, period):
+    readings = "".join(
+        f"<IntervalReading><timePeriod>{period.format(1705478400 + 3600 * n)}</timePeriod><value>{value}</value>"
+        "</IntervalReading>"
+        for n, value in enumerate((1500, 2000, 3000))
+    )
+    kind = f"<entry><ReadingType>{described}</ReadingType></entry>" if described else ""
+    file = feed(kind, f"<entry><IntervalBlock><interval>{block}</interval>{readings}</IntervalBlock></entry>")
+    assert run(file, meter="energy kWh 1h end") == THREE
+
+
 HOURLY = table("time,kWh", "2024-01-17 {h}:00,{v}", range(12), [3, 1] * 6)
 BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", ",2")
 
@@ -354,6 +547,10 @@ BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", 
         ("t,kWh\n2024-01-17 8:00 XYT,1\n", {}, "XYT"),
         (HOURLY.replace("kWh", "Gas (m3)"), {}, "volume.*cannot be converted"),
         (HOURLY.replace("kWh", "Outside (°C)"), {}, "not a unit of meters"),
+        (HOURLY.replace("kWh", "Temperature"), {}, "does not sound like a meter"),
+        (table("t,Day centre (kWh),Pool (kWh)", "2024-01-17 {h}:00,9,{v}"), {}, "several series"),
+        (table("t,Gym,Pool (kWh)", "2024-01-17 {h}:00,{v},{h}"), {}, "several series"),
+        ("100,NEM12,202401190000,A,B\n900\n", {}, "NEM12"),
         (HOURLY.replace("kWh", "Use (kWh x 100)"), {}, "not a known unit"),
         (HOURLY, {"meter": "energy kWh 15min start"}, "every 1 h.*too coarse"),
         (HOURLY, {"meter": "counter kWh 1h start"}, "not running totals"),
