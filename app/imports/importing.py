@@ -10,7 +10,7 @@ from sqlalchemy import Connection, insert, update
 
 from app.db.engine import OUTAGES
 from app.errors import Conflict, Invalid, NotFound, UserError
-from app.imports import pieces
+from app.imports import pieces, seams
 from app.imports.planning import Owner, plan
 from app.imports.request import Delivery, Destination
 from app.imports.schemas import Import, Status
@@ -102,11 +102,13 @@ def run_import(
         _release_memory(report.rows)
         report.timezone = timezone
         parts = [part for part in parts if part.owner.id not in leave_out]
-        total, done = sum(len(part.samples) for part in parts), 0
         with service.engine.begin() as db:
             if not dry_run:
                 pieces.lock(db, [part.owner for part in parts])
                 _require_unchanged(db, delivery.to, [part.owner for part in parts])
+            for part in parts:
+                seams.close(db, part, record.id)
+            total, done = sum(len(part.samples) for part in parts), 0
             for part in parts:
                 for size in pieces.store_part(db, part, record.id, service.now(), source, newer):
                     done += size

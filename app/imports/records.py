@@ -10,7 +10,7 @@ from app.errors import Conflict, NotFound
 from app.imports import pieces
 from app.imports.planning import Owner
 from app.imports.schemas import Import, ImportSummary, Undone
-from app.imports.tables import import_pieces, imports
+from app.imports.tables import import_edges, import_pieces, imports
 from app.meters.catalog import select_meters
 from app.meters.tables import meters
 from app.signals.catalog import select_signals
@@ -68,6 +68,7 @@ def undo_import(db: Connection, id: int, now: datetime) -> Undone:
         _require_no_later_import(db, piece)
         pieces.undo_piece(db, owners[piece.meter, piece.signal], piece.changes, undone, now)
     db.execute(update(import_pieces).where(own).values(changes=None))
+    db.execute(delete(import_edges).where(import_edges.c.import_id == id))
     db.execute(update(imports).where(imports.c.id == id).values(status="undone", updated_at=now))
     return undone
 

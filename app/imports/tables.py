@@ -35,3 +35,14 @@ import_pieces = Table(
     Column("last", Time, nullable=False),
     Column("changes", LargeBinary),
 )
+
+# The outermost rows of a file that was brought onto a meter's intervals, and the stamps between which it gave values.
+import_edges = Table(
+    "import_edges",
+    metadata,
+    Column("import_id", ForeignKey("imports.id", ondelete="CASCADE"), primary_key=True),
+    Column("meter", Integer, ForeignKey("meters.key", ondelete="CASCADE"), primary_key=True, index=True),
+    Column("first", Time, nullable=False),
+    Column("last", Time, nullable=False),
+    Column("edges", Json, nullable=False),
+)

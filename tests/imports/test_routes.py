@@ -167,6 +167,38 @@ def test_importing_twice_or_in_pieces_in_any_order_equals_importing_once(
     pd.testing.assert_frame_equal(once, often)
 
 
+@pytest.mark.parametrize(
+    ("header", "meter", "options"),
+    [
+        ("time,Wh", ("energy", "kWh", 'stamp = "end"\nfactor = 2'), {"kind": "counter"}),
+        ("time,kW", ("energy", "kWh"), {}),
+        ("changed at,kW", ("power", "kW"), {}),
+    ],
+)
+def test_pieces_that_are_brought_onto_the_intervals_lose_nothing_where_they_meet(rig, header, meter, options):
+    rig.configure(SCHOOL + meter_entry("once", "1h", *meter) + meter_entry("often", "1h", *meter))
+    random = np.random.default_rng(2)
+    times = pd.Timestamp(at("2024-11-01 00:00")) + pd.to_timedelta(random.integers(60, 2400, 300).cumsum(), unit="s")
+    values = random.integers(100, 900, 300)
+    rows = [f"{t.isoformat()},{v}\n" for t, v in zip(times, values.cumsum() if options else values, strict=True)]
+    rig.ok(upload(rig, f"{header}\n{''.join(rows)}", "meters/once", **options))
+    parts = [rows[:50], rows[50:120], rows[119:170], rows[170:260], rows[230:]]
+    for number in (2, 0, 4, 1, 3, 0):
+        rig.ok(upload(rig, f"{header}\n{''.join(parts[number])}", "meters/often", **options))
+    once, often = (rig.frame(f"/meters/{id}/readings", **{"from": "2024-01-01"}) for id in ("once", "often"))
+    assert len(once) > 90
+    pd.testing.assert_frame_equal(once, often)
+
+
+def test_a_file_that_was_undone_completes_no_interval_of_the_next(rig):
+    first, second = (f"changed at,kW\n2025-02-03 {hour}:00,5\n2025-02-03 {hour + 1}:30,7\n" for hour in (8, 10))
+    rig.ok(rig.api.post(f"/imports/{rig.ok(upload(rig, first))['id']}/undo"))
+    rig.ok(upload(rig, second))
+    assert stored(rig) == [5]
+    rig.ok(upload(rig, first))
+    assert stored(rig) == [5, 6, 5]
+
+
 def test_the_api_answers_and_shows_progress_while_an_import_runs(rig, monkeypatch):
     real, reached, go_on = pieces.store_samples, threading.Event(), threading.Event()
 
