@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from app.ingest.stretches import Stretches
+from app.ingest.zones import MICROSECOND
 
 LONGEST_GLITCH = timedelta(days=1)
 LONGEST_GAP = timedelta(days=400)
@@ -13,7 +14,6 @@ LONGEST_LAPSE = 20_000  # totals, for which a register may stand still or off it
 IMPLAUSIBLE = 100  # times the busiest steps nearby; a real load can be tens of times its surroundings
 _AROUND = 16
 _BRIEF = 3
-_MICROSECOND = timedelta(microseconds=1)
 # Registers are binary or decimal, and are often shown with the point moved.
 _WRAPS = np.unique(
     [2.0**bits / 10**places for bits in (15, 16, 24, 31, 32) for places in range(7)] + [10.0**n for n in range(1, 13)]
@@ -49,7 +49,7 @@ def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: in
     reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
 
     amounts = np.select([wrapped, reset, fell | swapped], [around, totals[1:], np.nan], steps)
-    amounts[lengths > LONGEST_GAP // _MICROSECOND] = np.nan
+    amounts[lengths > LONGEST_GAP // MICROSECOND] = np.nan
     amounts[_unsettled_from(times, totals, steps) :] = np.nan
     return Stretches(times[:-1], times[1:], amounts, estimated | reset)
 
@@ -68,7 +68,7 @@ def _busy(steps: np.ndarray) -> np.ndarray:
 def _not_glitches(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """Leaves out dips and peaks after which the register is back on its track."""
     kept = np.ones(len(totals), dtype=bool)
-    horizon = LONGEST_GLITCH // _MICROSECOND
+    horizon = LONGEST_GLITCH // MICROSECOND
     for top in np.flatnonzero(np.diff(totals) < 0).tolist():
         if not (kept[top] and kept[top + 1]):
             continue
@@ -116,7 +116,7 @@ def _not_lapses(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
 
 def _in_long_dips(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
     inside, steps = np.zeros(len(totals), dtype=bool), np.diff(totals)
-    rates, day = steps / np.diff(times), LONGEST_GLITCH // _MICROSECOND
+    rates, day = steps / np.diff(times), LONGEST_GLITCH // MICROSECOND
     for top in np.flatnonzero((steps < 0) & (totals[:-1] != 0)).tolist():
         back = top + 1 + int(np.argmax(totals[top + 1 : top + LONGEST_LAPSE] >= totals[top]))
         if inside[top] or back == top + 1 or times[back] - times[top] <= day:
@@ -171,7 +171,7 @@ def _unsettled_from(times: np.ndarray, totals: np.ndarray, steps: np.ndarray) ->
     if not len(moves):
         return len(steps)
     last = int(moves[-1])
-    if steps[last] < 0 and last + 1 < len(steps) and times[-1] - times[last] <= LONGEST_GLITCH // _MICROSECOND:
+    if steps[last] < 0 and last + 1 < len(steps) and times[-1] - times[last] <= LONGEST_GLITCH // MICROSECOND:
         return last + 1  # fell and has stood since: idle after a reset, or still in a dip
     if last == len(steps) - 1 and last >= _AROUND and not totals[-_AROUND - 1 : -1].any():
         return last  # left zero after a long time: first use, or back from a long dip

@@ -1,14 +1,10 @@
 """Which of a date's numbers is the day. One answer holds for a whole column."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from app.analysis.grid import from_microseconds
 from app.errors import Invalid
-from app.ingest.stamps import DOTTED, EITHER_ORDER, NO_DATE, YEAR_FIRST, Stamps, read_stamps
-from app.ingest.zones import DAY, NEVER, to_utc
+from app.ingest.stamps import DOTTED, EITHER_ORDER, NO_DATE, YEAR_FIRST, Stamps
 
 NO_DAY = -1
 YEARS = range(1980, 2100)  # a logger that has lost its clock writes 1970
@@ -83,15 +79,3 @@ def _days(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
     days = months.astype("M8[D]") + (day - 1).astype("m8[D]")
     valid = (year >= YEARS.start) & (year < YEARS.stop) & (month >= 1) & (month <= 12)
     return np.where(valid & (days.astype("M8[M]") == months), days.astype("int64"), NO_DAY)
-
-
-def parse_times(cells: Sequence[str], timezone: str | None, dayfirst: bool | None = None) -> pd.DatetimeIndex:
-    """One series' stamps in UTC; NaT where a cell is none. `timezone` is that of the stamps without an offset."""
-    stamps = read_stamps(cells, timezone)
-    days, _ = days_of(stamps, dayfirst)
-    known = days != NO_DAY
-    times = np.full(len(days), NEVER)
-    times[known] = to_utc(
-        days[known].astype("int64") * DAY + stamps.clock[known].clip(0), stamps.offset[known], timezone
-    )
-    return from_microseconds(times)

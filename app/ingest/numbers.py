@@ -139,6 +139,6 @@ def _finite(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def parse_numbers(cells: Sequence[str], decimal: Mark | None = None) -> np.ndarray:
+def parse_numbers(cells: Sequence[str]) -> np.ndarray:
     """NaN where a cell holds no number. States such as `on` and `false` are 1 and 0; a unit is ignored."""
-    return NumberColumn(decimal).read(cells)[0]
+    return NumberColumn().read(cells)[0]

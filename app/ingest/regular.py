@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from app.analysis.grid import Grid, Kind, Stamp, from_microseconds, microseconds
 from app.ingest import counters
 from app.ingest.stretches import Stretches, readings, share_out
+from app.ingest.zones import MICROSECOND
 
 NEIGHBOURS = 64
 SAMPLES_AT_ONCE = 300_000  # to bound the memory that a long history takes
@@ -22,7 +23,6 @@ SLOWER_RUN = 12  # gaps in a row that make a slower beat, and not readings that 
 _AROUND = 8
 # The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
 _KEEPS_A_BEAT = {"power": 0.7, "counter": 0.7, "energy": 0.4}
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def reach(grid: Grid, kind: Kind) -> timedelta:
@@ -36,7 +36,7 @@ def on_grid(times: pd.DatetimeIndex, grid: Grid) -> np.ndarray:
 
 def too_far_apart(times: np.ndarray, grid: Grid) -> np.ndarray:
     """Which gaps between these microseconds leave out an interval."""
-    return np.diff(times) > 1.5 * (grid.interval // _MICROSECOND)
+    return np.diff(times) > 1.5 * (grid.interval // MICROSECOND)
 
 
 def slower_beat(times: np.ndarray, grid: Grid) -> np.ndarray:
@@ -71,7 +71,7 @@ def onto_grid(
         return readings(_floor(times - 1, grid) if stamp == "end" else times, values, guessed)
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
-    margin, parts = 2 * reach(grid, kind) // _MICROSECOND, []
+    margin, parts = 2 * reach(grid, kind) // MICROSECOND, []
     more = 3 * NEIGHBOURS + (counters.LONGEST_LAPSE if kind == "counter" else 0)
     for start in range(0, len(times), SAMPLES_AT_ONCE):
         stop = start + SAMPLES_AT_ONCE
@@ -91,7 +91,7 @@ def _derive(
     last_of_its_time = np.append(np.diff(times) > 0, True)
     times, values, guessed = times[last_of_its_time], values[last_of_its_time], guessed[last_of_its_time]
     if kind == "counter":
-        used = counters.use(times, values, guessed, grid.interval // _MICROSECOND)
+        used = counters.use(times, values, guessed, grid.interval // MICROSECOND)
         return share_out(used, grid, amounts=True)
     return share_out(_stretches(times, values, guessed, grid, kind, stamp), grid, amounts=kind == "energy")
 
@@ -158,12 +158,12 @@ def _stretches(
     lengths = np.where(
         periodic,
         np.where(gaps > 1.5 * beat, beat, gaps),
-        np.where(gaps > max(LONGEST_HOLD, 2 * grid.interval) // _MICROSECOND, 0, gaps),
+        np.where(gaps > max(LONGEST_HOLD, 2 * grid.interval) // MICROSECOND, 0, gaps),
     )
     outer = 0 if stamp == "end" else -1
     lengths[outer] = beat[outer] if periodic[outer] else 0
 
     owner = np.where(backwards, right, left)
     starts = np.where(backwards, times[right] - lengths, times[left])
-    coarse = (lengths > 1.5 * (grid.interval // _MICROSECOND)) & ~gridded[judge] & (periodic | (kind == "energy"))
+    coarse = (lengths > 1.5 * (grid.interval // MICROSECOND)) & ~gridded[judge] & (periodic | (kind == "energy"))
     return Stretches(starts, starts + lengths, values[owner], guessed[owner] | coarse)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from app.errors import Invalid
 
+MICROSECOND = timedelta(microseconds=1)
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE

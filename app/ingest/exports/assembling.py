@@ -16,7 +16,7 @@ from app.ingest.exports.collecting import Collector
 from app.ingest.exports.heading import Column
 from app.ingest.exports.layout import When
 from app.ingest.exports.splitting import Label, split
-from app.ingest.exports.timing import Times, count_from_midnight, read_times
+from app.ingest.exports.timing import Times, count_from_midnight, filled_down, read_times
 from app.ingest.units import find_any_unit, find_unit
 from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, ZONE_NAME, to_utc
 
@@ -162,7 +162,7 @@ def _labels(collector: Collector) -> list[Label]:
             codes = collector.take("labels", column.index)
             if column.header in headers.NAME and codes[0] and (codes == 0).mean() > 0.5:
                 # A name that is written once stands for the rows beneath it.
-                codes = codes[np.maximum.accumulate(np.where(codes == 0, 0, np.arange(len(codes))))]
+                codes = filled_down(codes, codes == 0)
             labels.append(Label(column, codes, texts))
         elif column.header in headers.NAME and not _counts_rows(column, collector.layout.when):
             collector.limits.check("series", len(texts))
@@ -178,7 +178,7 @@ def _lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarra
     """By the wall clock. An inclusive end, such as 23:14 for a quarter-hour, is rounded up."""
     if not (until := collector.layout.until):
         return None
-    dayfirst = {"day first": True, "month first": False}.get(times.order or "", collector.options.dayfirst)
+    dayfirst = collector.options.dayfirst if times.dayfirst is None else times.dayfirst
     ends = read_times(collector, "until", until, lines, dayfirst)
     lengths = ends.wall - times.wall
     if until.date == collector.layout.when.date:
@@ -197,7 +197,7 @@ def _revisions(collector: Collector, times: Times, lines: np.ndarray) -> np.ndar
         return None
     stamps = collector.stamps("revised")
     try:
-        days, _ = days_of(stamps, {"day first": True, "month first": False}.get(times.order or ""), lines)
+        days, _ = days_of(stamps, times.dayfirst, lines)
     except Invalid:
         return None  # the order of the rows will do
     return days.astype("int64") * DAY + stamps.clock

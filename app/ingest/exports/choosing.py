@@ -14,7 +14,7 @@ from app.ingest.exports import headers as words
 from app.ingest.exports.channel import Channel, Export, Skipped
 from app.ingest.exports.guessing import looks_like_register
 from app.ingest.units import find_unit
-from app.ingest.zones import MINUTE
+from app.ingest.zones import MICROSECOND, MINUTE
 
 
 def without_unit(name: str) -> str:
@@ -186,7 +186,7 @@ def as_one(channels: list[Channel]) -> Channel | None:
 
 def _interlock(channels: list[Channel], times: np.ndarray) -> bool:
     """Whether each one's rows fall into the gaps of the others' beat, as those of a tariff's bands do."""
-    beats = [channel.spacing // timedelta(microseconds=1) for channel in channels if channel.spacing]
+    beats = [channel.spacing // MICROSECOND for channel in channels if channel.spacing]
     if not beats:
         return False
     gaps = np.diff(times)

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from app.ingest.exports.channel import Channel
 from app.ingest.exports.options import ReadOptions
+from app.ingest.zones import MICROSECOND
 
 _BEYOND = 32  # rows more than the unfinished interval's, to tell a beat or a reset by
 _MOST = 5_000
@@ -25,7 +26,7 @@ class Edges(BaseModel):
     def of(
         cls, how: ReadOptions, times: np.ndarray, values: np.ndarray, estimated: np.ndarray, interval: timedelta
     ) -> "Edges":
-        length = interval // timedelta(microseconds=1)
+        length = interval // MICROSECOND
         head = min(int(np.sum(times <= times[0] + length)) + _BEYOND, _MOST)
         tail = min(int(np.sum(times >= times[-1] - length)) + _BEYOND, _MOST)
 

@@ -1,7 +1,6 @@
 """A channel's values, as a given meter or signal would have reported them."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,7 @@ from app.ingest.exports.options import ReadOptions
 from app.ingest.regular import LONGEST_HOLD, SLOWER_RUN, on_grid, onto_grid
 from app.ingest.stretches import Stretches, share_out
 from app.ingest.units import Unit, describe, find_any_unit, find_temperature_unit, find_unit, parse_unit, to_celsius
-from app.ingest.zones import DAY, HOUR, MINUTE, SECOND
-
-_MICROSECOND = timedelta(microseconds=1)
+from app.ingest.zones import DAY, HOUR, MICROSECOND, MINUTE, SECOND
 
 
 @dataclass(frozen=True)
@@ -110,12 +107,12 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
 def _held(times: np.ndarray, values: np.ndarray, estimated: np.ndarray, outages: np.ndarray) -> Stretches:
     changes = np.union1d(times, outages)
     ends = changes[np.searchsorted(changes, times, side="right").clip(max=len(changes) - 1)]
-    return Stretches(times, np.where(ends - times > LONGEST_HOLD // _MICROSECOND, times, ends), values, estimated)
+    return Stretches(times, np.where(ends - times > LONGEST_HOLD // MICROSECOND, times, ends), values, estimated)
 
 
 def _are_uneven(lengths: np.ndarray, grid: Grid) -> bool:
     """Whether only their stated ends tell how long the rows are. A day of 23 hours does not count."""
-    return bool(np.ptp(lengths) and lengths.min() < grid.interval // _MICROSECOND / 1.5)
+    return bool(np.ptp(lengths) and lengths.min() < grid.interval // MICROSECOND / 1.5)
 
 
 def _unit_and_kind(channel: Channel, target: Target, options: ReadOptions, notes: list[str]) -> tuple[Unit, Kind]:
@@ -173,7 +170,7 @@ def _long_rows(
 
     An hour's energy must not be stored as a quarter-hour's.
     """
-    step = grid.interval // _MICROSECOND
+    step = grid.interval // MICROSECOND
     too_long = max(1.5 * step, step + HOUR if step > HOUR else 0)
     gaps = np.diff(times)
     if lengths is None and len(gaps) >= 3 and gaps.min() > too_long:

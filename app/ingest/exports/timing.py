@@ -27,6 +27,10 @@ class Times:
     """The length of the periods, where they may be counted from midnight. `stamp` is then certain."""
 
     @property
+    def dayfirst(self) -> bool | None:
+        return {"day first": True, "month first": False}.get(self.order or "")
+
+    @property
     def wall(self) -> np.ndarray:
         return self.days.astype("int64") * DAY + self.clocks
 
@@ -50,7 +54,7 @@ def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, d
     if when.clock:
         # A date that is written once stands for the rows beneath it.
         dateless = collector.take(f"{name} dateless")
-        days = days[np.maximum.accumulate(np.where(dateless, 0, np.arange(len(days))))]
+        days = filled_down(days, dateless)
         days[clocks == NO_CLOCK] = NO_DAY
     elif (bare := (clocks == NO_CLOCK) & (days != NO_DAY)).any() and not bare.all():
         days[_totals_of_days(days, clocks, bare)] = NO_DAY
@@ -58,6 +62,10 @@ def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, d
     if stamp is None and collector.layout.slots is None:
         _close_days(times)
     return times
+
+
+def filled_down(column: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    return column[np.maximum.accumulate(np.where(blank, 0, np.arange(len(column))))]
 
 
 def _totals_of_days(days: np.ndarray, clocks: np.ndarray, bare: np.ndarray) -> np.ndarray:
