@@ -1,6 +1,6 @@
 """The service's days, played through on a history that is already complete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
@@ -14,7 +14,8 @@ from app.analysis.forecasting.forecast import DayForecast, Run
 from app.analysis.forecasting.forecaster import REPLAY, Forecaster, waiting_for
 from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.grid import DAY
-from app.analysis.history import History
+from app.analysis.history import History, Span
+from app.analysis.verdicts import Settled, following, informed
 
 
 @dataclass(frozen=True)
@@ -43,26 +44,28 @@ def replay(
     refit_every: timedelta = DAY,
     on_day: Callable[[], object] = lambda: None,
     sensitivity: Sensitivity | None = "normal",
+    settled: Sequence[Settled] = (),
+    planned: Sequence[Span] = (),
 ) -> Replay:
     """Starts `REPLAY` early, with weekly refits, as the service does for a new meter. `on_day` follows each day.
 
     Incidents are looked for from `first` on, unless `sensitivity` is None. Each run is told of those known at its
-    midnight.
+    midnight. A verdict counts from the day on which it was given, as the service then makes that day's run again.
     """
     live = first - settings.gap
     forecaster = Forecaster(settings)
     runs: list[Run] = []
-    judge = _Judge(history, first, sensitivity, settings.gap)
+    judge = _Judge(history, first, sensitivity, settings.gap, settled, planned)
     for day in run_days(settings, first, stop):
         judge.up_to(day)
-        known = judge.state.inform(history)
+        known = informed(history, day, judge.state, judge.settled_by(day), planned)
         forecaster.refit_every = refit_every if day >= live else max(refit_every, 7 * DAY)
         if not waiting_for(known, day, settings):
             runs.append(forecaster.run(known, day))
             judge.take(runs[-1])
         on_day()
     judge.up_to(stop)
-    silences = gaps(history, first, stop) if sensitivity else []
+    silences = gaps(history, first, stop, planned) if sensitivity else []
     # An export seldom ends at midnight.
     silences = [each for each in silences if not each.is_open or history.grid.day_of(each.start) < stop - DAY]
     incidents = sorted([*judge.incidents.values(), *silences], key=lambda incident: incident.opened_at)
@@ -75,8 +78,17 @@ def run_days(settings: ForecastSettings, first: date, stop: date) -> list[date]:
 
 
 class _Judge:
-    def __init__(self, history: History, first: date, sensitivity: Sensitivity | None, gap: timedelta) -> None:
+    def __init__(
+        self,
+        history: History,
+        first: date,
+        sensitivity: Sensitivity | None,
+        gap: timedelta,
+        settled: Sequence[Settled],
+        planned: Sequence[Span],
+    ) -> None:
         self.history, self.sensitivity, self.gap = history, sensitivity, gap
+        self.settled, self.planned = settled, planned
         self.state, self.record = State(day=first), pd.DataFrame()
         self.incidents: dict[datetime, Incident] = {}
 
@@ -84,8 +96,16 @@ class _Judge:
         frames = [forecast.frame() for forecast in run.forecasts if forecast.of_record]
         self.record = pd.concat([self.record, *frames] if len(self.record) else frames)
 
+    def settled_by(self, day: date) -> list[Settled]:
+        return [each for each in self.settled if self.history.grid.day_of(each.verdict.at) <= day]
+
     def up_to(self, day: date) -> None:
         while self.sensitivity and self.state.day < day:
-            judged = judge_day(self.state, self.history, self.record, self.sensitivity, gap=self.gap)
+            verdicts = [each.verdict for each in self.settled_by(self.state.day)]
+            judged = judge_day(
+                self.state, self.history, self.record, self.sensitivity, verdicts, self.planned, self.gap
+            )
             self.incidents |= {incident.opened_at: incident for incident in judged.incidents}
+            # Other settings find the same fault at another time.
+            self.settled = following(self.settled, judged.incidents, self.state)
             self.state = judged.state

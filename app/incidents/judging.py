@@ -9,10 +9,11 @@ import pandas as pd
 from sqlalchemy import Connection
 
 from app.analysis.detection.detector import LOOKBACK
-from app.analysis.detection.incident import Incident, pair_up
+from app.analysis.detection.incident import Incident
 from app.analysis.detection.silence import gaps, patience, silence
 from app.analysis.grid import DAY, microseconds
 from app.analysis.history import Span
+from app.analysis.verdicts import following
 from app.fields import LATEST
 from app.forecasts.history import load_history
 from app.incidents.deliveries import Deliveries
@@ -89,14 +90,9 @@ def _judged(progress: Progress, last_day: date) -> Progress:
     """A correction can move the opening of a resolved incident. Its verdict then follows it, in another pass."""
     for _ in range(_MOST_PASSES):
         progress.up_to(last_day + DAY)
-        known = {*progress.found, *(trace.opened_at for trace in progress.states[0].traces)}
-        ruled = {each.verdict.opened_at for each in progress.settled}
-        lost = [each.incident for each in progress.settled if each.verdict.opened_at not in known]
-        pairs = pair_up(lost, [each for each in progress.found.values() if each.opened_at not in ruled])
-        moves = {old.opened_at: new.opened_at for old, new in pairs if old and new}
-        if not moves:
+        settled = following(progress.settled, progress.found.values(), progress.states[0])
+        if settled == list(progress.settled):
             break
-        settled = [each.opened(moves.get(each.verdict.opened_at, each.verdict.opened_at)) for each in progress.settled]
         progress = replace(progress, settled=settled, states=progress.states[:1])
     progress.up_to(last_day + DAY)
     return progress

@@ -1,7 +1,7 @@
 """The detector's way through a meter's days. Judging stores what it finds; a daily run only needs to know of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, datetime
 
 import pandas as pd
@@ -13,9 +13,10 @@ from app.analysis.detection.sensitivity import Sensitivity
 from app.analysis.forecasting.forecast import DayForecast
 from app.analysis.grid import DAY
 from app.analysis.history import History, Span
+from app.analysis.verdicts import Settled, informed
 from app.forecasts.lookup import record_frame
 from app.incidents.planned import planned_spans
-from app.incidents.rows import Settled, settled_incidents
+from app.incidents.rows import settled_incidents
 from app.incidents.watch import Watch, checkpoint
 from app.jobs.tables import jobs
 from app.meters.definition import Meter
@@ -62,17 +63,7 @@ class Progress:
     def informed(self, day: date) -> History:
         """The history for the run of `day`, which knows of incidents, verdicts and planned work. Days ascend."""
         self.up_to(day)
-        state = self.states[-1]
-        history = state.inform(self.history, [each.verdict for each in self.settled], self.planned)
-        # A verdict counts at once, also on an incident that began yesterday and opened only after midnight.
-        traced, midnight = {trace.opened_at for trace in state.traces}, self.meter.grid.midnight(day)
-        begun = [(each.incident, each.verdict.outcome) for each in self.settled if each.incident.start < midnight]
-        others = [(incident, outcome) for incident, outcome in begun if incident.opened_at not in traced]
-        lasting = [incident.start for incident, outcome in others if outcome == "new_normal"]
-        passing = [(incident.start, incident.end) for incident, outcome in others if outcome != "new_normal"]
-        return replace(
-            history, untrusted=[*history.untrusted, *passing], new_normals=sorted({*history.new_normals, *lasting})
-        )
+        return informed(self.history, day, self.states[-1], self.settled, self.planned)
 
 
 def resume(db: Connection, meter: Meter, watch: Watch, state: State, history: History, stop: date) -> Progress:

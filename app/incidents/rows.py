@@ -1,13 +1,13 @@
 """Between the rows of `incidents` and what the detector takes and gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from app.analysis.detection.incident import Incident, Verdict
+from app.analysis.verdicts import Settled
 from app.incidents.schemas import Action
 from app.incidents.tables import incident_events, incidents
 
@@ -28,17 +28,6 @@ def as_incident(row: Row[Any]) -> Incident:
 def as_columns(incident: Incident) -> dict[str, Any]:
     held = incident.held.model_dump(mode="json") if incident.held else None
     return {name: getattr(incident, name) for name in _DETECTED} | {"size": float(incident.size), "held": held}
-
-
-@dataclass(frozen=True)
-class Settled:
-    """A resolved incident, without what it held."""
-
-    incident: Incident
-    verdict: Verdict
-
-    def opened(self, at: datetime) -> "Settled":
-        return Settled(self.incident.changed(opened_at=at), self.verdict.model_copy(update={"opened_at": at}))
 
 
 def settled_incidents(db: Connection, meter: int, since: datetime) -> list[Settled]:

@@ -45,7 +45,15 @@ def backtest(inputs: Inputs, asked: Request) -> None:
     output.show_notes(inputs.notes)
     days = first, stop, asked.refit_every
     jobs = [
-        partial(replay, meter.history, meter.settings, *days, sensitivity=asked.sensitivity or meter.sensitivity)
+        partial(
+            replay,
+            meter.history,
+            meter.settings,
+            *days,
+            sensitivity=asked.sensitivity or meter.sensitivity,
+            settled=meter.settled,
+            planned=meter.planned,
+        )
         for meter in meters
     ]
     replays = run_jobs(jobs, sum(len(run_days(meter.settings, first, stop)) for meter in meters), "Replaying")

@@ -40,7 +40,11 @@ def compare(inputs: Inputs, asked: Request) -> None:
     output.prepare(asked.out)
     output.show_notes(inputs.notes)
     pairs = [(meter, _with_model(meter.settings, name)) for meter in inputs.meters for name in names]
-    jobs = [partial(trial, meter.history, each, first, stop, asked.refit_every, asked.search) for meter, each in pairs]
+    days = first, stop, asked.refit_every
+    jobs = [
+        partial(trial, meter.history, each, *days, asked.search, settled=meter.settled, planned=meter.planned)
+        for meter, each in pairs
+    ]
     steps = sum(len(run_days(each, first, stop)) + asked.search * len(candidates(each)) for _, each in pairs)
     results = run_jobs(jobs, steps, "Comparing")
 

@@ -1,6 +1,6 @@
 """A file, or meters of the running service, read into what the mathematics takes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import get_args
@@ -10,13 +10,14 @@ import pandas as pd
 from app.analysis.detection.sensitivity import Sensitivity
 from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.grid import DAY, Kind
-from app.analysis.history import History
+from app.analysis.history import History, Span
 from app.analysis.holidays import check_country
 from app.analysis.operations.features import Signal
 from app.analysis.operations.settings import EdgeSettings
 from app.analysis.operations.wording import NO_CURRENCY
 from app.analysis.signals import Role
 from app.analysis.tariff import Pricing, Tariff, pricing_for
+from app.analysis.verdicts import Settled
 from app.durations import Duration
 from app.errors import Invalid
 from app.fields import Strict, Timezone, validated
@@ -39,6 +40,8 @@ class Meter:
     edges: EdgeSettings = field(default_factory=EdgeSettings)
     sensitivity: Sensitivity = "normal"
     pricing: Pricing | None = None
+    settled: Sequence[Settled] = ()
+    planned: Sequence[Span] = ()
 
     def priced(self, price: float | None) -> Pricing | None:
         """A price that is given comes before its tariff. It is per kWh also for a meter in W or MWh."""

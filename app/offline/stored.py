@@ -10,6 +10,8 @@ from app.analysis.operations.settings import EdgeSettings
 from app.analysis.tariff import pricing_for
 from app.errors import Invalid
 from app.forecasts.history import load_history
+from app.incidents.planned import planned_spans
+from app.incidents.rows import settled_incidents
 from app.ingest.units import amount_unit
 from app.meters import definition
 from app.meters.catalog import get_meter
@@ -48,4 +50,6 @@ def _loaded(db: Connection, meter: definition.Meter) -> Meter:
         edges=meter.operations if isinstance(meter.operations, EdgeSettings) else EdgeSettings(),
         sensitivity=meter.sensitivity or site.sensitivity,
         pricing=pricing_for(meter.tariff, site.tariff, amount_unit(meter.unit, meter.kind)),
+        settled=settled_incidents(db, meter.key, start),
+        planned=planned_spans(db, meter, start),
     )

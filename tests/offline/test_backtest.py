@@ -107,6 +107,27 @@ def test_a_stored_meter_is_judged_and_priced_as_in_the_service(rig, tmp_path, mo
     assert " EUR<" in report and "Weather data by Open-Meteo.com" in report
 
 
+def test_a_stored_meter_keeps_its_verdicts_and_planned_work(rig, tmp_path, monkeypatch):
+    rig.configure(SCHOOL + meter_entry(more='forecast = { model = "last-week" }'))
+    load = school_load("2025-01-10", "2025-02-12")
+    load[at("2025-01-31 18:00") : at("2025-02-01 05:00")] += 50
+    load[at("2025-02-04 18:00") : at("2025-02-05 05:00")] += 50
+    work = {"meter": "main", "start": "2025-01-31T17:00-05:00", "end": "2025-02-01T07:00-05:00"}
+    rig.ok(rig.api.post("/planned-work", json=work))
+    rig.push("main", load[: at("2025-02-05 11:00")])
+    rig.work()
+    (incident,) = rig.items("/incidents")
+    rig.ok(rig.api.post(f"/incidents/{incident['id']}/verdict", json={"verdict": "fault"}))
+    rig.now = at("2025-02-12")
+    rig.push("main", load)
+    monkeypatch.setenv("METERWATCH_DATABASE_URL", rig.engine.url.render_as_string(hide_password=False))
+    _, table = backtest(tmp_path, "--meter", "main", "--from", "2025-01-30", "--sensitivity", "low")
+    assert list(pd.read_csv(tmp_path / "incidents.csv").start) == ["2025-02-04T18:00:00-05:00"]
+    # This model repeats whatever it may learn from, a week later.
+    expected = table.set_index("time").expected
+    assert expected["2025-02-07T22:00:00-05:00"] < 30 and expected["2025-02-11T22:00:00-05:00"] < 30
+
+
 def test_a_file_given_as_the_folder_is_named_and_kept(tmp_path):
     file = saved(tmp_path, main=LOAD)
     with pytest.raises(UserError, match="is a file; name a folder"):

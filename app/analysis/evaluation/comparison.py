@@ -13,8 +13,9 @@ from app.analysis.forecasting import models
 from app.analysis.forecasting.forecaster import Forecaster, waiting_for
 from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.grid import DAY
-from app.analysis.history import History
+from app.analysis.history import History, Span
 from app.analysis.replay import replay
+from app.analysis.verdicts import Settled
 
 SEARCH_DAYS = 28
 
@@ -36,12 +37,16 @@ def trial(
     refit_every: timedelta,
     search: bool,
     on_step: Callable[[], object] = lambda: None,
+    settled: Sequence[Settled] = (),
+    planned: Sequence[Span] = (),
 ) -> Trial:
     models.create(settings)  # so that importing it is not timed
     if search:
         settings = searched(history, settings, first - settings.gap, on_step)
     began = time.process_time()
-    played = replay(history, settings, first, stop, refit_every, on_step, sensitivity=None)
+    played = replay(
+        history, settings, first, stop, refit_every, on_step, sensitivity=None, settled=settled, planned=planned
+    )
     spent, table = time.process_time() - began, outcomes(played.of_record, history.readings, history.grid)
     return Trial(settings, figures(table, history.grid, settings.band), mean_profile(table, history.grid), spent)
 
