@@ -2,43 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
 
 import numpy as np
 import pandas as pd
 
 from app.errors import Invalid
 from app.ingest.dates import NO_DAY, days_of
-from app.ingest.error_codes import error_codes
 from app.ingest.exports import collecting, headers
-from app.ingest.exports.channel import Channel, Export, Skipped
+from app.ingest.exports.channel import Export, Skipped
 from app.ingest.exports.collecting import Collector
 from app.ingest.exports.heading import Column
-from app.ingest.exports.layout import When
+from app.ingest.exports.sifting import Values, sift
 from app.ingest.exports.splitting import Label, split
-from app.ingest.exports.timing import Times, count_from_midnight, filled_down, read_times
+from app.ingest.exports.timing import Times, count_from_midnight, filled_down, read_lengths, read_times
+from app.ingest.exports.when import When
+from app.ingest.exports.zoning import settle_zone
 from app.ingest.units import find_any_unit, find_unit
-from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, ZONE_NAME, to_utc
+from app.ingest.zones import DAY, NO_OFFSET
 
 _NOT_DATA = {collecting.TOTAL: "a total", collecting.HEADER: "the header again"}
-
-
-@dataclass
-class Values:
-    """Arrays with an entry for each value, in the file's order."""
-
-    lines: np.ndarray
-    wall: np.ndarray
-    offsets: np.ndarray
-    values: np.ndarray
-    states: np.ndarray
-    units: np.ndarray | None
-    lengths: np.ndarray | None
-    revisions: np.ndarray | None
-
-    def only(self, which: np.ndarray | slice) -> "Values":
-        arrays = (getattr(self, field.name) for field in fields(self))
-        return Values(*(array if array is None else array[which] for array in arrays))  # type: ignore[arg-type]
 
 
 def assemble(collector: Collector) -> Export:
@@ -51,9 +33,9 @@ def assemble(collector: Collector) -> Export:
     times.days[roles == collecting.TOTAL] = NO_DAY
     dated = times.days != NO_DAY
     skipped = _skipped_rows(lines, roles, dated)
-    timezone = _settle_zone(collector, times)
+    timezone = settle_zone(collector, times)
     understood = _describe(collector, times, timezone)
-    lengths, revisions = _lengths(collector, times, lines), _revisions(collector, times, lines)
+    lengths, revisions = read_lengths(collector, times, lines), _revisions(collector, times, lines)
 
     columns = [_values_of(collector, column) for column in layout.values]
     step = times.step
@@ -92,7 +74,7 @@ def assemble(collector: Collector) -> Export:
             parts = list(_by_unit(found.only(rows), collector.units.texts))
             for unit, part in parts:
                 title = f"{name} / {header}" if name and several else name or header
-                channel = _channel(f"{title} ({unit})" if len(parts) > 1 else title, header, part, timezone)
+                channel = sift(f"{title} ({unit})" if len(parts) > 1 else title, header, part, timezone)
                 channel.aliases = [alias for alias in (*aliases, name, header) if alias]
                 channel.unit = unit or headers.unit_in(header) or _unit_named(channel.aliases, collector)
                 channel.stamp, channel.on_change = stamp, on_change
@@ -121,24 +103,6 @@ def _skipped_rows(lines: np.ndarray, roles: np.ndarray, dated: np.ndarray) -> Sk
         raise Invalid(f"{len(unread):,} rows have no readable date and time between 1980 and 2099{where}")
     skipped.add("no readable date and time", unread)
     return skipped
-
-
-def _settle_zone(collector: Collector, times: Times) -> str | None:
-    """The zone of the times that carry no offset: the option if it was set, or what the file says, or the site's."""
-    timezone = collector.timezone
-    if collector.options.timezone:
-        return timezone
-    titles = [title for title in collector.heading.titles if title in headers.ABOUT_ZONE]
-    when, columns = collector.layout.when, collector.heading.columns
-    cells = [c.cells[0] for c in columns if c in when.columns or headers.ZONE.are_all_of(c.header)]
-    for text in (when.header, *titles, *re.findall(ZONE_NAME, " ".join(cells))):
-        zone = headers.zone_in(text, timezone)
-        if isinstance(zone, str):
-            return zone
-        if zone is not None:
-            times.offsets[times.offsets == NO_OFFSET] = zone
-            break
-    return timezone
 
 
 def _describe(collector: Collector, times: Times, timezone: str | None) -> list[str]:
@@ -172,22 +136,6 @@ def _labels(collector: Collector) -> list[Label]:
 def _counts_rows(column: Column, when: When) -> bool:
     """An id that is new on every row, while time moves on, names no series."""
     return len(set(column.cells)) == len(column.cells) and when.distinct > 1
-
-
-def _lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
-    """By the wall clock. An inclusive end, such as 23:14 for a quarter-hour, is rounded up."""
-    if not (until := collector.layout.until):
-        return None
-    dayfirst = collector.options.dayfirst if times.dayfirst is None else times.dayfirst
-    ends = read_times(collector, "until", until, lines, dayfirst)
-    lengths = ends.wall - times.wall
-    if until.date == collector.layout.when.date:
-        lengths = (lengths + DAY // 4) % DAY - DAY // 4
-    if not ends.clocks.any() and not times.clocks.any() and not lengths[ends.days != NO_DAY].all():
-        lengths += DAY
-    lengths = -(-lengths // MINUTE) * MINUTE
-    lengths[(lengths // MINUTE % 5 == 4) & (lengths > 4 * MINUTE)] += MINUTE
-    return np.where(ends.days == NO_DAY, NEVER, lengths)
 
 
 def _revisions(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
@@ -246,57 +194,3 @@ def _by_unit(found: Values, texts: list[str]) -> Iterator[tuple[str | None, Valu
             if first and (other := find_unit(texts[code])):
                 part.values = np.where(part.units == code, part.values * (other.size / first.size), part.values)
         yield find_any_unit(texts[codes[0]]) or texts[codes[0]], part
-
-
-def _channel(name: str, header: str, found: Values, timezone: str | None) -> Channel:
-    crossing = None if found.lengths is None else (found.lengths <= 0) & (found.lengths != NEVER)
-    found.wall = to_utc(found.wall, found.offsets, timezone, found.values, crossing)
-    skipped, usable = Skipped(), np.ones(len(found.wall), dtype=bool)
-    for reason, which in (
-        ("a time that the clocks skipped", found.wall == NEVER),
-        ("a total", found.states == collecting.SUMMARY),
-        ("not a number", found.states == collecting.NOT_A_NUMBER),
-        ("empty", np.isnan(found.values)),
-        ("marked as faulty", found.states == collecting.FAULTY),
-        ("an error code", error_codes(found.values)),
-    ):
-        skipped.add(reason, found.lines[which & usable])
-        usable &= ~which
-    blank = np.isnan(found.values) & (found.states != collecting.NOT_A_NUMBER)  # in a log of changes: no change
-    outages = found.wall[~(usable | blank) & (found.wall != NEVER) & (found.states != collecting.SUMMARY)]
-    found = found if usable.all() else found.only(usable)
-    problem = None
-    if not (found.wall[1:] > found.wall[:-1]).all():
-        found, problem = _corrected(found, skipped)
-    lengths = found.lengths
-    if lengths is not None and len(lengths):
-        # Around a clock change the wall clock misleads; no row outlasts the start of the next.
-        gaps = np.append(np.diff(found.wall), max(lengths[-1], 0))
-        lengths = np.where(lengths > 0, np.minimum(lengths, gaps), np.minimum(gaps, max(np.median(lengths), 0)))
-        lengths = lengths.astype("int64")
-    estimated = found.states == collecting.ESTIMATE
-    arrays = found.wall, found.values, estimated, found.lines, lengths, outages
-    return Channel(name, header, [], *arrays, skipped=skipped, problem=problem)
-
-
-def _corrected(found: Values, skipped: Skipped) -> tuple[Values, str | None]:
-    """Of rows with one time a measurement beats an estimate, then the later revision, the final, the later row."""
-    ranks = [found.states != collecting.PROVISIONAL, *([] if found.revisions is None else [found.revisions])]
-    ranks.append(found.states != collecting.ESTIMATE)
-    if found.lengths is not None:
-        ranks.append(found.lengths <= 2 * np.median(found.lengths) + HOUR)  # a total begins with its first interval
-    order = np.lexsort((*ranks, found.wall))
-    last = np.append(np.diff(found.wall[order]) != 0, True)
-    losers, winners = order[~last], order[last][last.cumsum()[~last]]
-    differ = found.values[losers] != found.values[winners]
-    skipped.add("repeated by another row", found.lines[losers[~differ]])
-    skipped.add("corrected by another row", found.lines[losers[differ]])
-    problem = None
-    unexplained = np.flatnonzero(np.all([differ, *(rank[losers] == rank[winners] for rank in ranks)], axis=0))
-    if len(unexplained) > max(3, 0.75 * last.sum()):
-        problem = (
-            f"lines {found.lines[losers[unexplained[0]]]} and {found.lines[winners[unexplained[0]]]} give different "
-            "values for one time, as do too many others to be corrections; the file lacks the time of day, AM and "
-            "PM, or a column that tells its series apart"
-        )
-    return found.only(order[last]), problem

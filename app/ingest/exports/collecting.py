@@ -11,15 +11,16 @@ import pandas as pd
 from app.errors import Invalid
 from app.ingest.exports import headers as words
 from app.ingest.exports.heading import Column, Heading, Sort
-from app.ingest.exports.layout import NUMBERED_HOUR, Layout, When
+from app.ingest.exports.layout import Layout
 from app.ingest.exports.marks import likely_mark
 from app.ingest.exports.options import Limits, ReadOptions
+from app.ingest.exports.quality import NOT_A_NUMBER, _verdicts
 from app.ingest.exports.table import Piece, Row
-from app.ingest.numbers import STATES, NumberColumn, clean, parse_numbers, proven_mark
+from app.ingest.exports.when import NUMBERED_HOUR, When
+from app.ingest.numbers import NumberColumn, clean, parse_numbers, proven_mark
 from app.ingest.stamps import Stamps, read_stamps
 from app.ingest.zones import NO_OFFSET
 
-SOUND, PROVISIONAL, ESTIMATE, FAULTY, SUMMARY, NOT_A_NUMBER = range(6)
 DATA, BLANK, TOTAL, HEADER, UNDATED = range(5)
 
 
@@ -213,25 +214,3 @@ def _joined(columns: list[Column], table: list[Sequence[str]], between: str) -> 
         return table[columns[0].index]
     parts = zip(*(table[column.index] for column in columns), strict=True)
     return [between.join(cell.strip().zfill(2) if cell else "?" for cell in cells) for cells in parts]
-
-
-def _verdicts(cells: Sequence[str], header: str) -> np.ndarray:
-    codes, distinct = pd.factorize(np.array(cells, dtype=object))
-    return np.array([_verdict(cell[:200], header) for cell in distinct], dtype="int8")[codes]
-
-
-@lru_cache(maxsize=4096)
-def _verdict(cell: str, header: str) -> int:
-    state = STATES.get(clean(cell).lower(), {"1": 1.0, "0": 0.0}.get(clean(cell)))
-    if state is not None and header in words.ESTIMATE:
-        return ESTIMATE if state else SOUND
-    if state is not None and words.SOUND.are_all_of(header):
-        return SOUND if state else FAULTY
-    if cell in words.ESTIMATE:
-        return ESTIMATE
-    if words.PROVISIONAL.are_all_of(cell):
-        return PROVISIONAL
-    if words.SUMMARY.are_all_of(cell):
-        return SUMMARY
-    # A remark may mention a fault without being about the value.
-    return FAULTY if cell in words.FAULTY and header not in words.REMARK else SOUND

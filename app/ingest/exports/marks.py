@@ -6,7 +6,7 @@ import numpy as np
 
 from app.ingest.exports import headers as words
 from app.ingest.exports.heading import Column, Heading
-from app.ingest.exports.layout import When
+from app.ingest.exports.when import When
 from app.ingest.numbers import Mark, read_number
 from app.ingest.stamps import DOTTED, EITHER_ORDER, shape_of
 from app.ingest.units import find_unit

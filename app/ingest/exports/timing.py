@@ -10,9 +10,9 @@ from app.errors import Invalid
 from app.ingest.dates import NO_DAY, days_of
 from app.ingest.exports import headers as words
 from app.ingest.exports.collecting import Collector
-from app.ingest.exports.layout import When
+from app.ingest.exports.when import When
 from app.ingest.stamps import NO_CLOCK
-from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, clock_changes
+from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, SECOND, clock_changes
 
 
 @dataclass
@@ -153,3 +153,19 @@ def count_from_midnight(times: Times, values: np.ndarray, step: int, timezone: s
         if before > after or np.isin(np.arange(first, used.max(), step), times.clocks[rows]).all():
             times.offsets[rows] = before // SECOND
             times.days[rows[times.clocks[rows] > used.max()]] = NO_DAY
+
+
+def read_lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.ndarray | None:
+    """By the wall clock. An inclusive end, such as 23:14 for a quarter-hour, is rounded up."""
+    if not (until := collector.layout.until):
+        return None
+    dayfirst = collector.options.dayfirst if times.dayfirst is None else times.dayfirst
+    ends = read_times(collector, "until", until, lines, dayfirst)
+    lengths = ends.wall - times.wall
+    if until.date == collector.layout.when.date:
+        lengths = (lengths + DAY // 4) % DAY - DAY // 4
+    if not ends.clocks.any() and not times.clocks.any() and not lengths[ends.days != NO_DAY].all():
+        lengths += DAY
+    lengths = -(-lengths // MINUTE) * MINUTE
+    lengths[(lengths // MINUTE % 5 == 4) & (lengths > 4 * MINUTE)] += MINUTE
+    return np.where(ends.days == NO_DAY, NEVER, lengths)

@@ -1,0 +1,118 @@
+"""Which columns give a row's time."""
+
+import re
+from dataclasses import dataclass, field
+
+from app.analysis.grid import Stamp
+from app.errors import Invalid
+from app.ingest.exports import headers as words
+from app.ingest.exports.heading import Column, Sort
+from app.ingest.stamps import shape_of
+
+# HE02, 2-3, and 2X or 2* for the hour that repeats.
+NUMBERED_HOUR = re.compile(r"(?:(?P<ending>HE)|H)? ?(?P<hour>\d\d?)(?:[X*AB]| ?- ?(?P<until>\d\d?))?", re.I)
+_MIDNIGHT = re.compile(r".*[ T](?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)|\d{5}(?:\.0+)?", re.I)
+
+
+@dataclass(eq=False)
+class When:
+    """The columns that together give a row's time."""
+
+    date: list[Column]
+    """One, or year, month and day."""
+    clock: list[Column] = field(default_factory=list)
+    """One, or hour and minute. Numbers here are hours, HHMM, fractions of a day or numbered periods."""
+    zone: Column | None = None
+    half: Column | None = None
+    """AM or PM."""
+
+    @property
+    def columns(self) -> list[Column]:
+        return [*self.date, *self.clock, *filter(None, (self.zone, self.half))]
+
+    @property
+    def distinct(self) -> int:
+        """How many different times the first rows have."""
+        return len(set(zip(*(column.cells for column in self.columns), strict=True)))
+
+    @property
+    def header(self) -> str:
+        return " ".join(column.header for column in (*self.date, *self.clock))
+
+
+def find_whens(columns: list[Column], with_clock: bool) -> list[When]:
+    named = {words.plain(column.header): column for column in columns}
+    dates = [[column] for column in columns if column.sort is Sort.DATE]
+    for parts in (("year", "month", "day"), ("yyyy", "mm", "dd"), ("jahr", "monat", "tag")):
+        if all(part in named for part in parts) and named[parts[0]].sort is Sort.DATE:
+            dates = [[named[part] for part in parts]]
+    zone = next((c for c in columns if words.ZONE.are_all_of(c.header) and _holds_zones(c)), None)
+    clocks = [[column] for column in columns if column.sort is Sort.CLOCK and "duration" not in column.header.lower()]
+    if not clocks:
+        numeric = [column for column in columns if column.sort is Sort.NUMBER and not words.unit_in(column.header)]
+        minutes = [column for column in numeric if words.MINUTE.are_all_of(column.header)][:1]
+        hours = [c for c in columns if c.header in words.HOUR and all(map(NUMBERED_HOUR.fullmatch, c.cells))]
+        counting = [column for column in columns if (column in numeric or column in hours) and _counts_time(column)]
+        clocks = [[column, *minutes] for column in counting][:2]
+
+    def half(before: list[Column]) -> Column | None:
+        following = (column for column in columns if column.index == before[-1].index + 1)
+        return next((c for c in following if {cell.strip().upper() for cell in c.cells} <= {"AM", "PM"}), None)
+
+    whole = [date for date in dates if len(date) == 1 and tells_time(date[0])]
+    bare = [date for date in dates if date not in whole]
+    whens = [When(date, zone=zone, half=half(date)) for date in whole]
+    if not (with_clock and clocks and bare):
+        return whens + [When(date, zone=zone) for date in bare]
+    for at, clock in enumerate(clocks):
+        alike = [date for date in bare if stamp_named(When(date)) == stamp_named(When(clock))]
+        whens.append(When((alike or bare)[min(at, len(alike) - 1) if alike else 0], clock, zone, half(clock)))
+    return whens
+
+
+def choose_when(whens: list[When], time_column: str | None) -> When:
+    if time_column:
+        for when in whens:
+            if any(words.plain(column.header) == words.plain(time_column) for column in when.columns):
+                return when
+        raise Invalid(f"no column of times is called {time_column!r}; there is {', '.join(w.header for w in whens)}")
+
+    def merit(when: When) -> tuple[bool, ...]:
+        shape = shape_of(when.date[0].cells[0])
+        is_epoch = shape and shape.number and shape.number[0][1] > 8
+        exact = bool(is_epoch or (shape and (shape.offset or shape.zone))) or words.zone_in(when.header, None) == 0
+        return when.header not in words.REVISED, when.distinct > most / 2, stamp_named(when) != "end", exact
+
+    most = max(when.distinct for when in whens)
+    return max(whens, key=merit)
+
+
+def stamp_named(when: When) -> Stamp | None:
+    for column in (*when.clock, *when.date):
+        if (column.header in words.START) != (column.header in words.END):
+            return "start" if column.header in words.START else "end"
+    return None
+
+
+def _holds_zones(column: Column) -> bool:
+    return all(not cell.strip() or shape_of(f"00:00 {cell}") for cell in column.cells)
+
+
+def _counts_time(column: Column) -> bool:
+    header = column.header
+    named = words.PERIOD.are_all_of(header) or words.HOUR.pattern.match(words.plain(header)) or header in words.TIME
+    return (
+        bool(named)
+        and header not in words.VALUE
+        and "day" not in words.plain(header).split()[:1]
+        and (len(set(column.cells)) > 1)
+    )
+
+
+def tells_time(column: Column) -> bool:
+    """Whether its dates come with a time of day, other than a spreadsheet's 00:00:00."""
+    return any(
+        shape and (shape.clock or shape.number) and not _MIDNIGHT.fullmatch(cell.strip())
+        for cell in column.cells
+        for shape in [shape_of(cell)]
+    )
