@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 
 import icalendar
 import recurring_ical_events
-from charset_normalizer import from_bytes
 from dateutil.rrule import rrulestr
 
 from app.analysis.grid import DAY
 from app.errors import Invalid, TooLarge
+from app.ingest.encoding import decoded
 
 CALENDAR_BYTES = 5_000_000
 REPEATS = 100_000
@@ -44,7 +44,7 @@ def read_events(content: bytes, timezone: str, first: date, stop: date) -> list[
 def _parse(content: bytes) -> list[Any]:
     if len(content) > CALENDAR_BYTES:
         raise TooLarge(f"a calendar may have up to {CALENDAR_BYTES / 1e6:g} MB")
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "").strip()
+    text = str(decoded(content) or "").strip()
     if not text:
         raise Invalid("the calendar is empty")
     if not text[:15].upper().startswith("BEGIN:VCALENDAR"):

@@ -8,15 +8,13 @@ from functools import partial
 from typing import IO
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from app.errors import Invalid
+from app.ingest.encoding import decoded
 from app.ingest.exports.options import Limits
 from app.ingest.exports.table import Piece, Table, batches
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-# Among all the code pages there are, a header's one accent or degree sign is too little to go by.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SAMPLE = 1 << 16
 _DATE = re.compile(r"\d[-/.]\w{1,3}[-/.]\d\d|\d{8}")
 _BREAK = re.compile(r"\r\n|\r|\n")
@@ -25,14 +23,14 @@ _BREAK = re.compile(r"\r\n|\r|\n")
 def encoding_of(file: IO[bytes]) -> str:
     file.seek(0)
     sample = file.read(_SAMPLE)
-    if len(sample) == _SAMPLE:
-        sample = sample.rstrip(bytes(range(128, 256)))  # not to end within a character
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
-    # The library ranks by likeness to prose, which a table lacks; but nothing is multi-byte UTF-8 by chance.
-    best = max(matches, key=lambda match: match.encoding == "utf_8" and match.multi_byte_usage > 0, default=None)
-    if best is None:
-        raise Invalid("the file is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
-    return "utf-8-sig" if best.encoding == "utf_8" else best.encoding
+    if file.read(1):
+        while sample[-1:] > b"\x7f":
+            sample = sample[:-4]  # not to end within a character, of whichever width
+    if (text := decoded(sample)) is None or str(text).count("\0") > len(sample) / 4:
+        raise Invalid(
+            "the file is not text in UTF-8, Windows-1252 or UTF-16 with a byte order mark; save it as CSV in UTF-8"
+        )
+    return "utf-8-sig" if text.encoding == "utf_8" else text.encoding
 
 
 def tables(file: IO[bytes], encoding: str, lines: int, limits: Limits) -> list[Table]:

@@ -202,10 +202,29 @@ def test_three_digits_after_a_lone_mark_are_settled_by_the_file_or_the_option(he
     assert sorted(run(text, decimal=mark)[1][0] for mark in ".,") == [1.062, 1062]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(encoding):
     text = table("Zeit\tZähler Süd (m³)\tAußen (°C)", "17.01.2024 {h}:00\t{v}\t4")
     assert run(text.encode(encoding), meter="energy L 1h start", column="Zähler Süd")[1] == [1500, 2000, 3000]
+
+
+@pytest.mark.parametrize("name", ["Δt", "°C", "kW·h", "Gym\xa0€", "Café", "电量"])
+def test_one_odd_character_in_a_header_survives(name):
+    for encoding in ["utf-8", "utf-16"] + ["cp1252"] * bool(name[0].encode("cp1252", "ignore")):
+        export = read_export(table(f"{name},time", "{v},2024-01-17 {h}:00").encode(encoding), "UTC")
+        assert export.channels[0].name == name.replace("\xa0", " ")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("padding", range(3))
+def test_a_long_file_is_not_misjudged_by_a_character_cut_in_half(encoding, padding):
+    text = table("\ufefftime,Süd,note" + " " * padding, "2024-01-17 {h}:00,{v}," + "量" * 12_000)
+    assert run(text.encode(encoding), column="Süd") == THREE
+
+
+def test_utf_16_without_its_mark_is_refused():
+    with pytest.raises(Invalid, match="byte order mark"):
+        read(table("time,kWh", "2024-01-17 {h}:00,{v}").encode("utf-16-le"))
 
 
 def test_a_first_row_without_a_time_is_reported_like_any_other():
