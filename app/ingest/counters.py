@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from app.ingest.rollovers import across_wraps
 from app.ingest.stretches import Stretches
 from app.ingest.zones import MICROSECOND
 
@@ -13,11 +14,8 @@ LONGEST_GAP = timedelta(days=400)
 LONGEST_LAPSE = 20_000  # totals, for which a register may stand still or off its track and yet lose nothing
 IMPLAUSIBLE = 100  # times the busiest steps nearby; a real load can be tens of times its surroundings
 _AROUND = 16
+_WIDER = 60
 _BRIEF = 3
-# Registers are binary or decimal, and are often shown with the point moved.
-_WRAPS = np.unique(
-    [2.0**bits / 10**places for bits in (15, 16, 24, 31, 32) for places in range(7)] + [10.0**n for n in range(1, 13)]
-)
 
 
 def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: int) -> Stretches:
@@ -28,23 +26,10 @@ def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: in
     if len(times) < 2:
         return Stretches(times[:0], times[:0], totals[:0], guessed[:0])
     steps, lengths = np.diff(totals).round(9), np.diff(times)
-    busy_step, busy_rate = _busy(steps), _busy(steps / lengths)
-    # Judged by the step and by the rate, since a gap makes a large step and a hasty second poll a high rate.
-    plausible = np.fmax(busy_step, busy_rate * lengths)
+    plausible = _plausible(steps, lengths, _AROUND)
     estimated = guessed[:-1] | guessed[1:] | ((lengths > 1.5 * interval) & (steps != 0))
-
-    # A large step that hardly moves the register is more likely a burst pipe than another meter.
-    swapped = steps > IMPLAUSIBLE * plausible * np.where(steps > 0.01 * np.abs(totals[:-1]), 1, 100)
-    fell = steps < 0
-    highest = sliding_window_view(np.pad(totals[:-1], (_AROUND, 0)), _AROUND + 1).max(axis=1)
-    wrap = _WRAPS[np.searchsorted(_WRAPS, highest, side="right").clip(max=len(_WRAPS) - 1)]
-    signed = totals[1:] < -wrap / 2
-    around = (wrap * (1 + signed) + steps).round(9)
-    # A daily reset may happen to come near a round number too; the further off, the more ordinary the step must be.
-    ordinary = np.where(around <= 0.02 * wrap, ~(around > 3 * plausible), around <= 1.2 * plausible)
-    # A 16-bit count of watt-hours goes round every few readings.
-    wrapped = fell & ordinary & (around > 0) & (around <= np.where(wrap == 2**16, 0.45, 0.25) * wrap)
-    wrapped &= signed | (totals[1:] >= 0)
+    fell, swapped, around = steps < 0, _leaps(totals, steps, lengths, plausible), across_wraps(totals, plausible)
+    wrapped = ~np.isnan(around)
     # After a reset the register shows the use since; what came just before it is lost.
     reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
 
@@ -54,12 +39,30 @@ def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: in
     return Stretches(times[:-1], times[1:], amounts, estimated | reset)
 
 
-def _busy(steps: np.ndarray) -> np.ndarray:
+def _leaps(totals: np.ndarray, steps: np.ndarray, lengths: np.ndarray, plausible: np.ndarray) -> np.ndarray:
+    """The steps up that are another meter's total, and not use."""
+    leaps = steps > IMPLAUSIBLE * plausible
+    # A swap is one step. A burst pipe runs on into the next, or began in the one before.
+    high = np.pad(np.where(steps > 10 * plausible, steps, 0), 1)
+    leaps &= np.maximum(high[:-2], high[2:]) < steps / IMPLAUSIBLE
+    # One that hardly moves the register must be far larger still, and not only beside a quiet night.
+    for at in np.flatnonzero(leaps & (steps <= 0.01 * np.abs(totals[:-1]))).tolist():
+        wider = slice(max(0, at - _WIDER), at + _WIDER + 1)
+        leaps[at] = steps[at] > 10 * IMPLAUSIBLE * _plausible(steps[wider], lengths[wider], _WIDER)[at - wider.start]
+    return leaps
+
+
+def _plausible(steps: np.ndarray, lengths: np.ndarray, around: int) -> np.ndarray:
+    """Judged by the step and by the rate, since a gap makes a large step and a hasty second poll a high rate."""
+    return np.fmax(_busy(steps, around), _busy(steps / lengths, around) * lengths)
+
+
+def _busy(steps: np.ndarray, around: int) -> np.ndarray:
     """The second largest of the other rises around each step, or the only one, or NaN."""
-    windows = sliding_window_view(np.pad(steps.clip(0), _AROUND), 2 * _AROUND + 1)
+    windows = sliding_window_view(np.pad(steps.clip(0), around), 2 * around + 1)
     busy = np.empty(len(steps))
     for start in range(0, len(steps), 50_000):
-        others = np.delete(windows[start : start + 50_000], _AROUND, axis=1)
+        others = np.delete(windows[start : start + 50_000], around, axis=1)
         second, first = np.sort(others, axis=1)[:, -2:].T
         busy[start : start + 50_000] = np.where(second > 0, second, np.where(first > 0, first, np.nan))
     return busy

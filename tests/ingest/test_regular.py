@@ -98,6 +98,32 @@ def test_real_spikes_and_standstills_come_through_a_counter():
     assert counted(np.cumsum([1e6, *used])) == (used, [])
 
 
+@pytest.mark.parametrize(
+    ("middle", "kept"), [([9_000], False), ([900], True), ([9_000, 7_000], True), ([400, 9_000], True)], ids=str
+)
+def test_a_lone_step_of_thousands_of_times_the_rest_is_a_swap_and_a_burst_pipe_is_not(middle, kept):
+    used = [*[2, 3] * 10, *middle, *[3, 2] * 10]
+    assert counted(np.cumsum([5e6, *used]))[0] == [step if kept or step < 9_000 else None for step in used]
+
+
+def test_a_burst_in_a_quiet_night_is_judged_beside_the_day():
+    used = [*[200, 300] * 5, *[1] * 30, 9_000, *[1] * 30]
+    assert counted(np.cumsum([5e6, *used]))[0] == used
+
+
+@given(
+    st.integers(0, 10_000),
+    st.sampled_from([2**8, 10**4, 2**16, 10**6, 10**8, 2**32]),
+    st.sampled_from([1, 0.1, 2.8316846592, 0.003785411784, 1 / 3.6, 29.307107, 40, 0.25]),
+)
+def test_a_register_goes_round_in_its_own_counts_whatever_they_are_multiplied_by(seed, wrap, size):
+    used = np.random.default_rng(seed).integers(20, 60, 40)
+    used[[5, 35]] = 59
+    totals = (np.append(0, used.cumsum()) - used[:20].sum() - 7) % wrap
+    found, estimated = counted(totals * size)
+    assert (found, estimated) == (pytest.approx(used * size, abs=1e-3 * size), [])
+
+
 def test_a_daily_reset_is_not_taken_for_a_dip():
     day = np.arange(1, 25) * 10
     used, estimated = counted(np.concatenate([day, day + 1, day + 2]))
