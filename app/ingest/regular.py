@@ -20,6 +20,9 @@ NEIGHBOURS = 64
 SAMPLES_AT_ONCE = 300_000  # to bound the memory that a long history takes
 LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
 SLOWER_RUN = 12  # gaps in a row that make a slower beat, and not readings that went missing
+# A register's total that is given twice, this many microseconds apart, is the first of another device. Being a sample,
+# the mark is stored, imported again and undone like any other.
+SWAP_MARK = 1
 _AROUND = 8
 # The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
 _KEEPS_A_BEAT = {"power": 0.7, "counter": 0.7, "energy": 0.4}
@@ -87,12 +90,16 @@ def onto_grid(
 def _derive(
     times: np.ndarray, values: np.ndarray, guessed: np.ndarray, grid: Grid, kind: Kind, stamp: Stamp
 ) -> pd.DataFrame:
-    times = _without_jitter(times, grid, kind)
+    marks = np.append((np.diff(times) == SWAP_MARK) & (np.diff(values) == 0), False) & (kind == "counter")
+    devices = marks.cumsum()[~marks]
+    times, values, guessed = _without_jitter(times[~marks], grid, kind), values[~marks], guessed[~marks]
     last_of_its_time = np.append(np.diff(times) > 0, True)
     times, values, guessed = times[last_of_its_time], values[last_of_its_time], guessed[last_of_its_time]
     if kind == "counter":
-        used = counters.use(times, values, guessed, grid.interval // MICROSECOND)
-        return share_out(used, grid, amounts=True)
+        swaps = np.flatnonzero(np.diff(devices[last_of_its_time])) + 1
+        each = zip(*(np.split(column, swaps) for column in (times, values, guessed)), strict=True)
+        used = [counters.use(when, totals, unsure, grid.interval // MICROSECOND) for when, totals, unsure in each]
+        return share_out(Stretches(*map(np.concatenate, zip(*used, strict=True))), grid, amounts=True)
     return share_out(_stretches(times, values, guessed, grid, kind, stamp), grid, amounts=kind == "energy")
 
 

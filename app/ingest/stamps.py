@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, ZONE_NAME, abbreviation_offset
+from app.ingest.zones import DAY, HOUR, MINUTE, NO_OFFSET, SECOND, ZONE_NAME, abbreviation_offset, between_clocks
 
 NO_DATE, YEAR_FIRST, EITHER_ORDER, DOTTED = range(4)
 NO_CLOCK = -1
@@ -43,7 +43,7 @@ _HALF = r"(?P<half>[ap])(?:\.? ?m|(?<=:00[ap]))\b\.?"
 _CLOCKS = [
     re.compile(pattern, re.I)
     for pattern in (
-        rf"(?<![0+])(?P<h>00?)[AB]?[:h](?P<m>00)(?::(?P<s>00)(?:[.,:](?P<f>0+))?)?(?!0)(?:\s*{_HALF})?",
+        rf"(?<![0+])(?P<h>00?)(?P<round>[AB])?[:h](?P<m>00)(?::(?P<s>00)(?:[.,:](?P<f>0+))?)?(?!0)(?:\s*{_HALF})?",
         rf"(?<![0.])(?P<h>00?)(?:\.(?P<m>00)(?:\.(?P<s>00)(?:\.(?P<f>0+))?)?)?\s*{_HALF}",
         r"(?<=0[ T])(?P<h>00?)\.(?P<m>00)(?:\.(?P<s>00))?$",
         r"(?<=0_)(?P<h>00)-(?P<m>00)(?:-(?P<s>00))?$",
@@ -53,10 +53,11 @@ _CLOCKS = [
 ]
 _OFFSET = re.compile(r"\s*(?:UTC|GMT)?\s*(?P<sign>[+-])(?P<oh>00?)(?::?(?P<om>00))?(?!0)\s*(?:[(\[].*[)\]])?")
 _RANGE = re.compile(r"\s+(?:-|to|bis)\s+|\s*[–~]\s*|(?<=^00:00)-(?=00?:00$)|(?<=^0:00)-(?=00?:00$)|(?<=[ap]m)-", re.I)
+_ROUNDS = {"A": "DT", "B": "ST"}  # 2A:15 is before the clocks go back, and 2B:15 after
 _ZONE_WORD = re.compile(r"Z|UTC|MES?Z|MSK|STD|[A-Z]{1,4}T")
 # After an offset a zone's name adds nothing. Without one, the first row's is taken for the file's.
 _NAMED_ZONE = re.compile(rf"\[?{ZONE_NAME}\]?$|(?<=T00:00:00[+-]00:00) \w+$")
-_SPELT_ZONE = re.compile(r"(?<!\()\b([ECMP])(?:astern|entral|ountain|acific) ([SD])(?:tandard|aylight) Time$")
+_SPELT_ZONE = re.compile(r"(?<!\()\b([ECMP])(?:astern|entral|ountain|acific) ([SD])(?:tandard|aylight) Time")
 _NUMBER = re.compile(r"(0{5}|0{9,10})(?:[.,](0+))?|(0{13}|0{16}|0{19})(?:\.0+)?")
 
 Span = tuple[int, int]
@@ -73,7 +74,8 @@ class Shape:
     offset: tuple[int, Span, Span | None] | None = None
     zone: str | None = None
     number: tuple[Span, Span | None] | None = None
-    is_range: bool = False
+    until: "Shape | None" = None
+    """Of a range: its end."""
 
 
 class Stamps(NamedTuple):
@@ -84,6 +86,13 @@ class Stamps(NamedTuple):
     """Microseconds since midnight."""
     offset: np.ndarray
     """Seconds ahead of UTC."""
+    span: np.ndarray
+    """The minutes from a range's first time of day to its second, or 0."""
+
+
+def abbreviated(text: str) -> str:
+    """With EST for `Eastern Standard Time`, and so on."""
+    return _SPELT_ZONE.sub(r"\1\2T", text)
 
 
 def shape_of(cell: str) -> Shape | None:
@@ -94,15 +103,15 @@ def shape_of(cell: str) -> Shape | None:
 def _analyse(text: str) -> Shape | None:
     # Blanked rather than stripped, so that every span stays where it is in the cell.
     text = re.sub(r"^=|[\"'\x00-\x1f\ufeff\u200b-\u200f]", " ", text).replace("−", "-").rstrip()
-    text = _SPELT_ZONE.sub(r"\1\2T", _NAMED_ZONE.sub("", text)).rstrip()
+    text = abbreviated(_NAMED_ZONE.sub("", text)).rstrip()
     if "0" not in text:
         return None
     if number := _NUMBER.fullmatch(text, len(text) - len(text.lstrip())):
         return Shape(YEAR_FIRST, number=(_span(number, 1) or number.span(3), _span(number, 2)))
-    is_range = False
+    until = None
     for dash in _RANGE.finditer(text):
         if any(pattern.search(text[: dash.start()]) for pattern in _CLOCKS[:2]):
-            text, is_range = text[: dash.start()], True
+            text, until = text[: dash.start()], _analyse(" " * dash.end() + text[dash.end() :]) or Shape()
             break
     clock = next((found for pattern in _CLOCKS if (found := pattern.search(text))), None)
     offset = clock and _OFFSET.match(text, clock.end())
@@ -111,7 +120,7 @@ def _analyse(text: str) -> Shape | None:
         text = text[: clock.start()] + " " * (stop - clock.start()) + text[stop:]
 
     numbers = [found.span() for found in re.finditer("0+", text)]
-    month = zone = None
+    month, zone = None, _ROUNDS.get((clock.groupdict().get("round") or "").upper()) if clock else None
     for word in re.findall(r"[^\W\d_]+", text):
         plain = unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode().lower()
         if plain in _MONTHS:
@@ -132,7 +141,7 @@ def _analyse(text: str) -> Shape | None:
         ((clock.groupdict().get("half") or "").lower() or None) if clock else None,
         (-1 if offset["sign"] == "-" else 1, offset.span("oh"), _span(offset, "om")) if offset else None,
         zone,
-        is_range=is_range,
+        until=until,
     )
 
 
@@ -165,6 +174,7 @@ def read_stamps(cells: Sequence[str], timezone: str | None) -> Stamps:
         np.zeros(count, "int8"),
         np.full(count, NO_CLOCK, "int64"),
         np.full(count, NO_OFFSET, "int32"),
+        np.zeros(count, "int16"),
     )
     if not all(map(str.isascii, cells)):
         cells = [unicodedata.normalize("NFKC", cell[:_LONGEST]) for cell in cells]
@@ -192,24 +202,32 @@ def _fill(stamps: Stamps, rows: np.ndarray, letters: np.ndarray, shape: Shape, t
         digits = min(span[1] - span[0], 12) if span else 0
         return whole(span and (span[0], span[0] + digits)) / 10**digits
 
+    def clock_of(shape: Shape) -> np.ndarray:
+        hour, minute, second = (whole(span) for span in shape.clock[:3])
+        readable = (hour <= 25) & (minute < 60) & (second <= 60)
+        if shape.half:
+            hour = np.where(hour > 12, hour, hour % 12 + 12 * (shape.half == "p"))
+        clock = hour * HOUR + minute * MINUTE + second * SECOND + (fraction(shape.clock[3]) * SECOND).round()
+        return np.where(readable, clock, NO_CLOCK).astype("int64")
+
     if shape.number:
         digits = shape.number[0][1] - shape.number[0][0]
         _fill_from_numbers(stamps, rows, whole(shape.number[0]), fraction(shape.number[1]), digits)
         return
     valid = np.ones(len(rows), dtype=bool)
     if shape.clock:
-        hour, minute, second = (whole(span) for span in shape.clock[:3])
-        valid = (hour <= 25) & (minute < 60) & (second <= 60)
-        if shape.half:
-            hour = np.where(hour > 12, hour, hour % 12 + 12 * (shape.half == "p"))
-        clock = hour * HOUR + minute * MINUTE + second * SECOND + (fraction(shape.clock[3]) * SECOND).round()
-        stamps.clock[rows] = np.where(valid, clock, NO_CLOCK)
+        stamps.clock[rows] = clock = clock_of(shape)
+        valid = clock != NO_CLOCK
+        if shape.until and shape.until.clock:
+            stamps.span[rows] = between_clocks(clock, clock_of(shape.until)) // MINUTE
     if shape.offset:
         sign, hours, minutes = shape.offset
         seconds = whole(hours) * 3600 + whole(minutes) * 60
         # In `2024-01-17 08:00-08:15` what looks like an offset is the end of the interval.
         ahead = (seconds * SECOND - stamps.clock[rows]) % DAY
-        if not (sign < 0 and len(np.unique(seconds)) > 2 and ((ahead > 0) & (ahead <= HOUR)).mean() > 0.9):
+        if sign < 0 and len(np.unique(seconds)) > 1 and ((ahead > 0) & (ahead <= HOUR)).mean() > 0.7:
+            stamps.span[rows] = between_clocks(stamps.clock[rows], seconds * SECOND) // MINUTE
+        else:
             stamps.offset[rows] = sign * seconds
             valid &= seconds <= 14 * 3600
     elif shape.zone:

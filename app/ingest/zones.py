@@ -53,6 +53,13 @@ def abbreviation_offset(name: str, timezone: str | None) -> int:
     raise Invalid(f"the times are marked {name}, which {timezone or 'UTC'} does not use; set timezone to their zone")
 
 
+def between_clocks(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """An end that is no later than its start is the next day's, unless the clocks may have gone back."""
+    lengths = end - start
+    went_back = (lengths > -2 * HOUR) & (start > 0) & ((start <= 4 * HOUR) | (start >= 23 * HOUR))
+    return np.where((lengths > 0) | went_back, lengths, lengths + DAY)
+
+
 @lru_cache(maxsize=512)
 def _changes_in(timezone: str, year: int) -> tuple[int, list[tuple[int, int]]]:
     """The offset as the year begins, and each change's instant and new offset."""

@@ -43,6 +43,21 @@ def test_the_report_says_what_was_understood_stored_replaced_and_skipped(rig):
     assert rig.items("/imports", meter="gym") == []
 
 
+def test_a_swap_that_a_serial_number_shows_outlasts_later_totals_and_is_undone(rig):
+    rows = [f"2025-02-03 {n}:00,{'AB'[n > 2]}17,{9000 + n * n + 50 * (n > 2)}" for n in range(6)]
+    report = rig.ok(upload(rig, "\n".join(["time,serial,m3", *rows]), "meters/gas"))
+    rig.push("gas", pd.Series([9086.0], [at("2025-02-03 06:00")]))
+    assert stored(rig, "meters/gas/readings") == [1, 3, 7, 9, 11]
+    rig.ok(rig.api.post(f"/imports/{report['id']}/undo"))
+    assert stored(rig, "meters/gas/readings") == []
+
+
+def test_a_register_in_another_unit_rolls_over(rig):
+    rows = [f"2025-02-03 {n}:00,{total}" for n, total in enumerate((9971, 9983, 9994, 5, 18))]
+    rig.ok(upload(rig, "\n".join(["time,ccf", *rows]), "meters/gas"))
+    assert stored(rig, "meters/gas/readings") == pytest.approx([2.8316846592 * ccf for ccf in (12, 11, 11, 13)])
+
+
 def test_a_dry_run_previews_and_leaves_no_trace(rig):
     report = rig.ok(upload(rig, DAY.replace("kW", "MW"), dry_run=True))
     assert (report["status"], report["id"], report["new"]) == ("dry_run", None, 3)

@@ -1,6 +1,7 @@
 """From collected arrays to channels."""
 
 import re
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -57,7 +58,7 @@ def assemble(collector: Collector) -> Export:
         usable &= ~spare | (np.nan_to_num(columns[0][0]) != 0)
     kept = slice(None) if usable.all() else usable
     stamp = times.stamp if times.step else layout.stamp or times.stamp
-    wall, offsets = times.wall, times.offsets
+    wall, offsets, spans, serials = times.wall, times.offsets, times.spans, _serials(labels)
     del times
     labels = [Label(label.column, label.codes[kept], label.texts) for label in labels]
     groups = split(labels, wall[kept], collector.limits)
@@ -67,7 +68,7 @@ def assemble(collector: Collector) -> Export:
     on_change = layout.when.header in headers.ON_CHANGE or titles in headers.LOG_OF_CHANGES
     for column in layout.values[: len(columns)]:
         values, states, units = columns.pop(0)
-        found = Values(lines, wall, offsets, values, states, units, lengths, revisions).only(kept)
+        found = Values(lines, wall, offsets, values, states, units, lengths, spans, revisions, serials).only(kept)
         header = _wide_header(collector) if layout.slots is not None else column.header or f"column {column.index + 1}"
         several = len(layout.values) > 1 and layout.slots is None
         for rows, name, aliases in groups:
@@ -131,6 +132,15 @@ def _labels(collector: Collector) -> list[Label]:
         elif column.header in headers.NAME and not _counts_rows(column, collector.layout.when):
             collector.limits.check("series", len(texts))
     return labels
+
+
+def _serials(labels: list[Label]) -> np.ndarray | None:
+    """A number for each row's serial number, the same in every sheet."""
+    for label in labels:
+        if headers.SERIAL.are_all_of(label.column.header) and any(re.search(r"\d", text) for text in label.texts):
+            numbers = np.array([zlib.crc32(text.lstrip("0").encode()) for text in label.texts], "uint32")
+            return numbers[label.codes]
+    return None
 
 
 def _counts_rows(column: Column, when: When) -> bool:

@@ -56,6 +56,8 @@ class Channel:
     """Of each row's interval, where the file gives both its ends."""
     outages: np.ndarray = field(default_factory=lambda: np.empty(0, "int64"))
     """The times of the rows whose value was faulty, or an error code."""
+    serials: np.ndarray | None = None
+    """Tells apart the devices that gave the values, where the file has their serial numbers. 0 is unknown."""
     unit: str | None = None
     stamp: Stamp | None = None
     on_change: bool = False
@@ -77,9 +79,18 @@ class Channel:
             estimated=self.estimated[which],
             lines=self.lines[which],
             lengths=None if self.lengths is None else self.lengths[which],
+            serials=None if self.serials is None else self.serials[which],
             outages=np.append(self.outages, np.delete(self.times, which)),
             skipped=skipped,
         )
+
+    def swaps(self) -> np.ndarray:
+        """The places of the first values of devices that took over for good."""
+        if self.serials is None:
+            return np.empty(0, "int64")
+        known = np.flatnonzero(self.serials)
+        firsts = known[1:][np.diff(self.serials[known]) != 0]
+        return firsts if len(firsts) < len(pd.unique(self.serials[known])) else firsts[:0]
 
     def series(self) -> pd.Series:
         return pd.Series(self.values, from_microseconds(self.times), name=self.name)

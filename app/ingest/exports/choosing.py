@@ -102,6 +102,7 @@ def choose(
         lambda one: not one.unit or same_family(one) or not any(map(same_family, channels)),  # not the gas in therms
         lambda one: not (interval and one.spacing and one.spacing > interval) and len(one.times) > 1,  # nor a summary
         lambda one: kind is not None and looks_like_register(one.values) == (kind == "counter"),
+        lambda one: kind == "counter" or one.header not in words.REGISTER or bool(one.values.any()),  # unfilled
         lambda one: one.header not in words.PART or not all(map(_is_whole_or_part, channels)),
         lambda one: one.unit == unit or len({without_unit(other.name) for other in channels}) > 1,
     ]
@@ -155,7 +156,10 @@ def as_one(channels: list[Channel]) -> Channel | None:
     if all(channel.spacing and channel.spacing >= timedelta(minutes=5) for channel in channels):
         every = (every + MINUTE // 2) // MINUTE  # two logs of one point are written a moment apart
     _, first, places = np.unique(every, return_index=True, return_inverse=True)
-    lengths = None if any(channel.lengths is None for channel in channels) else joined("lengths")[first]
+    lengths, serials = (
+        None if any(getattr(channel, name) is None for channel in channels) else joined(name)[first]
+        for name in ("lengths", "serials")
+    )
     one = replace(
         channels[0],
         times=joined("times")[first],
@@ -165,13 +169,14 @@ def as_one(channels: list[Channel]) -> Channel | None:
         estimated=joined("estimated")[first],
         lines=joined("lines")[first],
         lengths=lengths,
+        serials=serials,
         problem=next((channel.problem for channel in channels if channel.problem), None),
         joined=[channel.name for channel in channels[1:]],
         skipped=sum((channel.skipped for channel in channels), Skipped()),
     )
     shared, agree = len(every) - len(first), (values == one.values[places]).all()
     if agree and shared >= min(len(channel.times) for channel in channels) / 2:
-        one.notes = [f"{listing(channels)} hold the same values, and were read as one series."]
+        one.notes, one.serials = [f"{listing(channels)} hold the same values, and were read as one series."], None
         return one
     one.notes = [f"{listing(channels)} take turns, and were read as one series."]
     pairs = list(pairwise(ordered))

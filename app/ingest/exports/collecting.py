@@ -10,11 +10,12 @@ import pandas as pd
 
 from app.errors import Invalid
 from app.ingest.exports import headers as words
+from app.ingest.exports import zone_words
 from app.ingest.exports.heading import Column, Heading, Sort
 from app.ingest.exports.layout import Layout
 from app.ingest.exports.marks import likely_mark
 from app.ingest.exports.options import Limits, ReadOptions
-from app.ingest.exports.quality import NOT_A_NUMBER, _verdicts
+from app.ingest.exports.quality import NOT_A_NUMBER, Verdicts
 from app.ingest.exports.table import Piece, Row
 from app.ingest.exports.when import NUMBERED_HOUR, When
 from app.ingest.numbers import NumberColumn, clean, parse_numbers, proven_mark
@@ -69,6 +70,7 @@ class Collector:
         self.parts: dict[tuple[str, int], Growing] = defaultdict(Growing)
         self.labels = {column.index: Codes() for column in layout.labels}
         self.units = Codes()
+        self.verdicts = {q.index: Verdicts(q.header) for found in layout.qualities.values() for q in found}
         self.count = 0
         likely = partial(likely_mark, when=layout.when, heading=heading, separator=separator)
         numeric = [column for column in heading.columns if column.sort is Sort.NUMBER]
@@ -98,7 +100,7 @@ class Collector:
         self.parts["roles", 0].append(roles)
         self._check_width(table, roles, lines)
 
-        verdicts = {q.index: _verdicts(table[q.index], q.header) for qs in layout.qualities.values() for q in qs}
+        verdicts = {index: reader.read(table[index]) for index, reader in self.verdicts.items()}
         for column in layout.values:
             cells = table[column.index]
             if len(aside := np.flatnonzero((roles != DATA) & (roles != UNDATED))):
@@ -124,6 +126,10 @@ class Collector:
                 self.parts["labels", index].append(codes_of.of(table[index]))
         if layout.revision:
             self._add_revisions(layout.revision, table[layout.revision.index])
+        if layout.season:
+            self.parts["flags", 0].append(
+                np.array(list(map(zone_words.flag_in, table[layout.season.index])), dtype=bool)
+            )
         self.count += len(rows)
 
     def _add_times(self, name: str, when: When, table: list[Sequence[str]]) -> np.ndarray:
@@ -143,9 +149,13 @@ class Collector:
             numbers = parse_numbers(["" if unread and date else cell for cell, unread, date in dates])
             self.parts[f"{name} numbers", 0].append(numbers)
             timeless |= np.isnan(numbers)
+            marks = read_stamps(list(map(_as_clock, table[when.clock[0].index])), timezone)
+            stamps = stamps._replace(
+                offset=np.where(marks.offset == NO_OFFSET, stamps.offset, marks.offset), span=marks.span
+            )
         elif when.clock:
             clocks = stamps_in(when.clock, ":", when.half)
-            stamps = stamps._replace(clock=clocks.clock, offset=clocks.offset)
+            stamps = stamps._replace(clock=clocks.clock, offset=clocks.offset, span=clocks.span)
             timeless |= clocks.clock < 0
         if when.zone:
             zones = read_stamps([f"00:00 {cell}" for cell in table[when.zone.index]], timezone).offset
@@ -203,6 +213,15 @@ def _by_column(rows: list[Row], count: int) -> list[Sequence[str]]:
 @lru_cache(maxsize=4096)
 def _hour(cell: str) -> str:
     return found["hour"] if (found := NUMBERED_HOUR.fullmatch(cell.strip())) else cell
+
+
+@lru_cache(maxsize=4096)
+def _as_clock(cell: str) -> str:
+    """What a numbered hour says besides its number: which round of the repeated hour it is, or its range."""
+    found = NUMBERED_HOUR.fullmatch(cell.strip())
+    if found and found["round"]:
+        return "2A:00" if found["round"] in "Aa" else "2B:00"
+    return f"{found['hour']}:00 - {found['until']}:00" if found and found["until"] else ""
 
 
 def _is_split(cell: str, following: str) -> bool:

@@ -13,7 +13,7 @@ from app.ingest.exports.channel import Channel, Skipped
 from app.ingest.exports.edges import Edges
 from app.ingest.exports.guessing import is_surely_register
 from app.ingest.exports.options import ReadOptions
-from app.ingest.regular import LONGEST_HOLD, SLOWER_RUN, on_grid, onto_grid
+from app.ingest.regular import LONGEST_HOLD, SLOWER_RUN, SWAP_MARK, on_grid, onto_grid
 from app.ingest.stretches import Stretches, share_out
 from app.ingest.units import Unit, describe, find_any_unit, find_temperature_unit, find_unit, parse_unit, to_celsius
 from app.ingest.zones import DAY, HOUR, MICROSECOND, MINUTE, SECOND
@@ -61,6 +61,11 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         times = np.maximum.accumulate(times + lengths)  # a register is read as its interval ends
     elif stamp == "end":
         times = _exclusive(times)
+    written = channel.values
+    if kind == "counter" and len(swaps := channel.swaps()):
+        notes.append(f"The serial number changes on line {channel.lines[swaps[0]]}; the use across a swap is left out.")
+        times = np.maximum.accumulate(np.insert(times, swaps, times[swaps] - SWAP_MARK))
+        values, written, estimated = (np.insert(array, swaps, array[swaps]) for array in (values, written, estimated))
     series = pd.Series(values, from_microseconds(times))
     if kind == target.kind == "counter":
         last = np.append(times[1:] != times[:-1], True)
@@ -94,7 +99,7 @@ def for_meter(channel: Channel, target: Target, options: ReadOptions | None = No
         found = onto_grid(series, grid, kind, stamp, estimated)
     if held or kind == "counter" or (lengths is None and not on_grid(series.index, grid).all()):
         how = ReadOptions(unit=unit.name, kind=kind, stamp=stamp, on_change=held)
-        edges = Edges.of(how, times, channel.values, estimated, grid.interval)
+        edges = Edges.of(how, times, written, estimated, grid.interval)
     series = found["value"]
     if unit.is_rate != wanted.is_rate:
         hours = grid.hours(found.index)

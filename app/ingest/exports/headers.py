@@ -2,11 +2,9 @@
 
 import re
 import unicodedata
-from zoneinfo import available_timezones
 
 from app.ingest.numbers import clean
 from app.ingest.units import find_any_unit
-from app.ingest.zones import NO_OFFSET, ZONE_NAME, abbreviation_offset, own_abbreviations
 
 
 def plain(text: str) -> str:
@@ -46,12 +44,10 @@ HOUR = Words(r"hours?|hr|he|hora|heure|stunde|uur|ora")
 PERIOD = Words(r"(?:settlement |trading )?(?:period|interval|slot|hh|sp|half hour)(?: (?:no|number|id|index))?")
 HALF_HOUR = Words(r"settlement|hh|sp|half hour")
 MINUTE = Words(r"minutes?|min")
-ZONE = Words(r"(?:time ?)?zone|tz|(?:utc |gmt )?offset")
-ABOUT_ZONE = Words(r"time ?zone|tz|zeitzone|(?:time|date|timestamp)s? (?:are|in)")
 UNIT = Words(r"(?:\w+ )?(?:units?|uom)(?: of measure(?:ment)?)?|einheit|unite|unidad|eenheid|unita|enhet")
 QUALITY = Words(
-    r"status|quality|qualit\w+|flags?|reliab\w+|estimat\w+|valid\w*|notes?|comments?|remarks?"
-    r"|calidad|kwaliteit|statut|\w+status"
+    r"(?:opc (?:ua )?)?(?:status|quality)(?: code)?|qualit\w+|flags?|reliab\w+|estimat\w+|valid\w*"
+    r"|notes?|comments?|remarks?|calidad|kwaliteit|statut|\w+status"
 )
 READ_TYPE = Words(r"read(?:ing)? type")
 REMARK = Words(r"notes?|comments?|remarks?")
@@ -84,13 +80,19 @@ GENERIC = Words(
 )
 EXPORTED = Words(r"export\w*|received|generat\w+|produc\w+|inject\w+|einspeisung|teruglevering|reverse")
 IMPORTED = Words(r"import\w*|delivered|consum\w+|usage|bezug|afname|levering|forward")
+REGISTER = Words(r"register|cumulative|zahlerstand|meterstand")
+SERIAL = Words(
+    r"(?:meter |device )?(?:serial(?: (?:no|nr|number))?|sn|s n|msn)|(?:meter|device)(?: (?:id|no|nr|number))?"
+    r"|(?:serien|serie|zahler|gerate|meter) ?(?:nummer|nr)|numero de (?:serie|compteur)"
+)
 NET = Words(r"net|netto")
 TOTAL = Words(r"(?:sub|grand )?totals?|sum|summe|gesamt|totaal|average|avg|mean|min(?:imum)?|max(?:imum)?|count")
 SUMMARY = Words(r"(?:(?:grand|sub|daily|day|weekly|monthly|period) ?)?(?:totals?|sum|summe|gesamt|totaal)(?: for .*)?")
 ON_CHANGE = Words(r"changed?|cov")
 LOG_OF_CHANGES = Words(r"cov|change of value|on change")
 ESTIMATE = Words(
-    r"(?<!not )(?:estimat\w+|estime\w*)|^e$|^s$|est|substitut\w+|interpolat\w+|projected|geschatzt|ersatzwert|geschat"
+    r"(?<!not )(?:estimat\w+|estime\w*)|^e$|^s$|est|substitut\w+|interpolat\w+|projected|uncertain"
+    r"|geschatzt|ersatzwert|geschat"
 )
 FAULTY = Words(
     r"(?<!no )(?:fault|error)|down|stale|unreliable|bad|invalid|offline|disabled|missing|no data|fail\w*|ungultig"
@@ -124,28 +126,4 @@ def unit_in(header: str) -> str | None:
     for word in (*reversed(phrases), *reversed(words), *reversed(parts)):
         if not _ALSO_WORDS.fullmatch(word) and (unit := find_any_unit(word)):
             return unit
-    return None
-
-
-def zone_in(text: str, timezone: str | None) -> str | int | None:
-    """The zone that a time column's header or a title names, or its fixed offset in seconds."""
-    text = clean(text)
-    if (named := re.search(ZONE_NAME, text)) and named[0] in available_timezones():
-        return named[0]
-    if fixed := re.search(r"(?:UTC|GMT) ?([+-])(\d\d?)(?::?(\d\d))?(\) *\w)?", text, re.I):
-        seconds = int(fixed[1] + "1") * (int(fixed[2]) * 3600 + int(fixed[3] or 0) * 60)
-        # Windows names a zone by its winter offset: `(UTC-05:00) Eastern Time`.
-        return None if fixed[4] and seconds == own_abbreviations(timezone).get("ST") else seconds
-    words = plain(text).upper().split()
-    if "UTC" in words or ("GMT" in words and "BST" not in words):
-        return 0
-    # People write EST for the Eastern wall clock all year, so the site's own abbreviations fix nothing.
-    for word in words:
-        if (
-            re.fullmatch(r"[ECMP][SD]T|CES?T|AE[SD]T", word)
-            and word in text
-            and word not in own_abbreviations(timezone)
-        ):
-            offset = abbreviation_offset(word, timezone)
-            return None if offset == NO_OFFSET else offset
     return None

@@ -65,6 +65,8 @@ def find_heading(head: Piece) -> Heading:
     _mark_numeric_dates(rows, sorts)
     first = _first_data_row(rows, sorts)
     header_rows = _header_rows(rows, sorts, first)
+    above = rows[: min(header_rows, default=first)]
+    legend = _legend(above)
     columns = []
     body = [at for at in range(first, len(rows)) if Sort.DATE in sorts[at] or Sort.CLOCK in sorts[at]]
     for index, header in enumerate(_joined([rows[at] for at in header_rows], width)):
@@ -72,11 +74,16 @@ def find_heading(head: Piece) -> Heading:
         del found[Sort.BLANK]
         found[Sort.NUMBER] *= 4  # a column of values may well be mostly complaints
         sort = found.most_common(1)[0][0] if found.total() else Sort.BLANK
-        columns.append(Column(index, header, sort, [rows[at][index] for at in body]))
-    above = rows[: min(header_rows, default=first)]
+        columns.append(Column(index, legend.get(header, header), sort, [rows[at][index] for at in body]))
     titles = [" ".join(cell for cell in row if cell.strip()) for row in above]
     header_width = max((len(head.rows[at]) for at in header_rows), default=0)
     return Heading(columns, titles, max(header_rows, default=first - 1) + 1, header_width, _labelled_unit(above))
+
+
+def _legend(titles: list[list[str]]) -> dict[str, str]:
+    """The names of columns that are only numbered, from titles such as `Point_1:`, `Main kW`."""
+    keyed = [row for row in titles if len(row) > 1 and re.search(r"\d:\s*$", row[0]) and sort_of(row[1]) is Sort.TEXT]
+    return {clean(row[0]).removesuffix(":"): clean(row[1]) for row in keyed}
 
 
 def _labelled_unit(titles: list[list[str]]) -> str | None:
@@ -152,7 +159,7 @@ def _header_rows(rows: list[list[str]], sorts: list[list[Sort]], first: int) -> 
     def spans(at: int) -> bool:
         cells = [rows[at][index].strip() for index in filled]
         named = sum(map(bool, cells)) >= max(2, len(filled) / 2) or any(rows[at][i].strip() for i in numeric)
-        is_label = rows[at][0].rstrip().endswith(":")
+        is_label = rows[at][0].rstrip().endswith(":") or (": " in rows[at][0] and not "".join(rows[at][1:]).strip())
         return named and not is_label and Sort.DATE not in sorts[at] and not set("".join(cells)) <= set("-=_ ")
 
     above = [at for at in range(max(0, first - 6), first) if spans(at)]

@@ -7,7 +7,9 @@ import numpy as np
 
 from app.analysis.grid import Stamp
 from app.ingest.exports import headers as words
+from app.ingest.exports import zone_words
 from app.ingest.exports.heading import Column, Heading, NoTable, Sort
+from app.ingest.exports.quality import is_opc
 from app.ingest.exports.slots import find_slots
 from app.ingest.exports.when import NUMBERED_HOUR, When, choose_when, find_whens, stamp_named
 from app.ingest.numbers import STATES, clean, read_number
@@ -29,6 +31,8 @@ class Layout:
     qualities: dict[int, list[Column]] = field(default_factory=dict)
     """Both by the index of the value column that they describe."""
     revision: Column | None = None
+    season: Column | None = None
+    """Flags daylight saving, or the hour that its end repeats."""
 
 
 def find_layouts(heading: Heading, time_column: str | None) -> list[Layout]:
@@ -50,17 +54,19 @@ def find_layouts(heading: Heading, time_column: str | None) -> list[Layout]:
 
 def _layout(columns: list[Column], time_column: str | None) -> Layout:
     slotted, slots, slot_stamp = find_slots(columns)
-    others = [column for column in columns if column not in slotted]
+    season = None if slotted else next(filter(_flags_season, columns), None)
+    others = [column for column in columns if column not in slotted and column is not season]
     whens = find_whens(others, with_clock=not slotted)
     when = choose_when(whens, time_column)
-    layout = Layout(when, list(slotted), slots=slots, stamp=slot_stamp)
+    layout = Layout(when, list(slotted), slots=slots, stamp=slot_stamp, season=season)
     if not slotted:
         # The end of a billing period, the same on every row, ends no row's interval.
         ends = [other for other in whens if stamp_named(other) == "end" and other.distinct > when.distinct / 2]
         layout.until = ends[0] if ends and stamp_named(when) != "end" else None
-        first = (when.clock or when.date)[0].cells[0]
-        shape, hour = shape_of(first), NUMBERED_HOUR.fullmatch(first.strip())
-        is_range = (shape and shape.is_range) or (hour and hour["until"])
+        cells = (when.clock or when.date)[0].cells
+        usual = cells[len(cells) // 2] or cells[0]  # the first or the last may be a total's
+        shape, hour = shape_of(usual), NUMBERED_HOUR.fullmatch(usual.strip())
+        is_range = (shape and shape.until) or (hour and hour["until"])
         layout.stamp = "start" if layout.until or is_range else "end" if hour and hour["ending"] else stamp_named(when)
 
     units, qualities = [], []
@@ -103,6 +109,12 @@ def _holds_values(column: Column, others: list[Column]) -> bool:
     return words.VALUE.are_all_of(column.header) and (not beside or any(map(read_number, column.cells)))
 
 
+def _flags_season(column: Column) -> bool:
+    return zone_words.SEASON.are_all_of(column.header) and all(
+        zone_words.flag_in(cell) is not None for cell in column.cells
+    )
+
+
 def _is_revision(column: Column) -> bool:
     return column.sort is Sort.DATE or words.plain(column.header) in ("version", "revision", "rev")
 
@@ -117,7 +129,9 @@ def _holds_units(header: str, filled: set[str]) -> bool:
 def _holds_quality(column: Column, filled: set[str]) -> bool:
     if column.sort is Sort.NUMBER:
         # `Fan status` is a series; a bare `Status` or `Estimated` is about another column.
-        return bool(words.QUALITY.are_all_of(column.header)) and all(
+        if column.header in words.QUALITY and is_opc(column.header, filled):
+            return True
+        return words.QUALITY.are_all_of(column.header) and all(
             cell.lower() in STATES or cell.isdigit() for cell in filled
         )
     verdicts = (words.SOUND, words.PROVISIONAL, words.ESTIMATE, words.FAULTY)

@@ -1,6 +1,7 @@
 """What a status column says of the value beside it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -12,13 +13,43 @@ from app.ingest.numbers import STATES, clean
 SOUND, PROVISIONAL, ESTIMATE, FAULTY, SUMMARY, NOT_A_NUMBER = range(6)
 
 
-def _verdicts(cells: Sequence[str], header: str) -> np.ndarray:
-    codes, distinct = pd.factorize(np.array(cells, dtype=object))
-    return np.array([_verdict(cell[:200], header) for cell in distinct], dtype="int8")[codes]
+_CODE = re.compile(r"\d{1,10}|0x[\da-f]{1,8}", re.I)
+_OPC_GOOD = (192, 216)  # the second is a value that an operator has overridden
+
+
+def is_opc(header: str, cells: Iterable[str]) -> bool:
+    """Whether a status column holds OPC's quality codes, by which 0 is bad. Nearly everywhere else it is good."""
+    codes = [code for cell in cells if (code := _code(cell)) is not None]
+    good = sum(code % 256 in _OPC_GOOD for code in codes)
+    # An index of air quality passes through 192 as well, but takes many other values.
+    return bool(good and len(codes) <= 16) or bool(re.search("opc(?!.?ua)", header, re.I))
+
+
+class Verdicts:
+    """Reads one status column, a piece at a time."""
+
+    def __init__(self, header: str) -> None:
+        self.header, self.opc = header, False
+
+    def read(self, cells: Sequence[str]) -> np.ndarray:
+        codes, distinct = pd.factorize(np.array(cells, dtype=object))
+        self.opc = self.opc or is_opc(self.header, distinct)
+        return np.array([_verdict(cell[:200], self.header, self.opc) for cell in distinct], dtype="int8")[codes]
+
+
+def _code(cell: str) -> int | None:
+    text = cell.strip().lower()
+    return int(text, 16 if "x" in text else 10) if _CODE.fullmatch(text) else None
 
 
 @lru_cache(maxsize=4096)
-def _verdict(cell: str, header: str) -> int:
+def _verdict(cell: str, header: str, opc: bool) -> int:
+    if (code := _code(cell)) is not None and header not in words.REMARK:
+        # The verdict is in the top two bits: of 32 in OPC UA, whose good is 0, and of the low 8 in classic OPC.
+        if 2**30 <= code < 3 * 2**30 and code % 2**30 < 2**24:
+            return FAULTY if code >= 2**31 else ESTIMATE
+        if opc:
+            return (FAULTY, ESTIMATE, FAULTY, SOUND)[code % 256 // 64]
     state = STATES.get(clean(cell).lower(), {"1": 1.0, "0": 0.0}.get(clean(cell)))
     if state is not None and header in words.ESTIMATE:
         return ESTIMATE if state else SOUND

@@ -7,7 +7,7 @@ import numpy as np
 from app.ingest.error_codes import error_codes
 from app.ingest.exports import quality
 from app.ingest.exports.channel import Channel, Skipped
-from app.ingest.zones import HOUR, NEVER, to_utc
+from app.ingest.zones import HOUR, MINUTE, NEVER, to_utc
 
 
 @dataclass
@@ -21,7 +21,9 @@ class Values:
     states: np.ndarray
     units: np.ndarray | None
     lengths: np.ndarray | None
+    spans: np.ndarray | None
     revisions: np.ndarray | None
+    serials: np.ndarray | None
 
     def only(self, which: np.ndarray | slice) -> "Values":
         arrays = (getattr(self, field.name) for field in fields(self))
@@ -32,9 +34,10 @@ def sift(name: str, header: str, found: Values, timezone: str | None) -> Channel
     crossing = None if found.lengths is None else (found.lengths <= 0) & (found.lengths != NEVER)
     found.wall = to_utc(found.wall, found.offsets, timezone, found.values, crossing)
     skipped, usable = Skipped(), np.ones(len(found.wall), dtype=bool)
+    totals = (found.states == quality.SUMMARY) | _span_others(found)
     for reason, which in (
         ("a time that the clocks skipped", found.wall == NEVER),
-        ("a total", found.states == quality.SUMMARY),
+        ("a total", totals),
         ("not a number", found.states == quality.NOT_A_NUMBER),
         ("empty", np.isnan(found.values)),
         ("marked as faulty", found.states == quality.FAULTY),
@@ -43,7 +46,7 @@ def sift(name: str, header: str, found: Values, timezone: str | None) -> Channel
         skipped.add(reason, found.lines[which & usable])
         usable &= ~which
     blank = np.isnan(found.values) & (found.states != quality.NOT_A_NUMBER)  # in a log of changes: no change
-    outages = found.wall[~(usable | blank) & (found.wall != NEVER) & (found.states != quality.SUMMARY)]
+    outages = found.wall[~(usable | blank) & (found.wall != NEVER) & ~totals]
     found = found if usable.all() else found.only(usable)
     problem = None
     if not (found.wall[1:] > found.wall[:-1]).all():
@@ -56,15 +59,28 @@ def sift(name: str, header: str, found: Values, timezone: str | None) -> Channel
         lengths = lengths.astype("int64")
     estimated = found.states == quality.ESTIMATE
     arrays = found.wall, found.values, estimated, found.lines, lengths, outages
-    return Channel(name, header, [], *arrays, skipped=skipped, problem=problem)
+    return Channel(name, header, [], *arrays, serials=found.serials, skipped=skipped, problem=problem)
+
+
+def _span_others(found: Values) -> np.ndarray:
+    """Which rows are totals, since shorter rows lie within them."""
+    lengths = found.lengths if found.spans is None else found.spans.astype("int64") * MINUTE
+    totals = np.zeros(len(found.wall), dtype=bool)
+    if lengths is None or not len(lengths):
+        return totals
+    long = lengths >= max(2 * np.median(lengths.clip(0)), 1)
+    if long.any():
+        short = np.sort(found.wall[~long & ~np.isnan(found.values)])
+        # By the wall clock, the row in which spring's hour is skipped looks an hour longer than it is.
+        starts, reach = found.wall[long], (lengths[long] - HOUR).clip(1)
+        totals[long] = np.searchsorted(short, starts + reach) > np.searchsorted(short, starts)
+    return totals
 
 
 def _corrected(found: Values, skipped: Skipped) -> tuple[Values, str | None]:
     """Of rows with one time a measurement beats an estimate, then the later revision, the final, the later row."""
     ranks = [found.states != quality.PROVISIONAL, *([] if found.revisions is None else [found.revisions])]
     ranks.append(found.states != quality.ESTIMATE)
-    if found.lengths is not None:
-        ranks.append(found.lengths <= 2 * np.median(found.lengths) + HOUR)  # a total begins with its first interval
     order = np.lexsort((*ranks, found.wall))
     last = np.append(np.diff(found.wall[order]) != 0, True)
     losers, winners = order[~last], order[last][last.cumsum()[~last]]

@@ -12,7 +12,7 @@ from app.ingest.exports import headers as words
 from app.ingest.exports.collecting import Collector
 from app.ingest.exports.when import When
 from app.ingest.stamps import NO_CLOCK
-from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, SECOND, clock_changes
+from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, SECOND, between_clocks, clock_changes
 
 
 @dataclass
@@ -25,6 +25,8 @@ class Times:
     order: str | None = None
     step: int | None = None
     """The length of the periods, where they may be counted from midnight. `stamp` is then certain."""
+    spans: np.ndarray | None = None
+    """The minutes that each row's range covers, where any row has one."""
 
     @property
     def dayfirst(self) -> bool | None:
@@ -37,7 +39,7 @@ class Times:
 
 def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, dayfirst: bool | None) -> Times:
     stamps = collector.stamps(name)
-    if (f"{name} numbers", 0) in collector.parts:
+    if numbered := (f"{name} numbers", 0) in collector.parts:
         clocks, stamp, step = _from_numbers(collector.take(f"{name} numbers"), when.clock[0].header)
         stamps = stamps._replace(clock=clocks)
     else:
@@ -59,7 +61,11 @@ def read_times(collector: Collector, name: str, when: When, lines: np.ndarray, d
     elif (bare := (clocks == NO_CLOCK) & (days != NO_DAY)).any() and not bare.all():
         days[_totals_of_days(days, clocks, bare)] = NO_DAY
     times = Times(days, clocks.clip(0, out=clocks), stamps.offset, stamp, order, step)
-    if stamp is None and collector.layout.slots is None:
+    times.spans = stamps.span if stamps.span.any() else None
+    if stamp is None and numbered and _count_a_short_day(times, collector.timezone):
+        times.clocks -= HOUR
+        times.stamp, times.step = "start", HOUR
+    elif stamp is None and collector.layout.slots is None:
         _close_days(times)
     return times
 
@@ -114,9 +120,19 @@ def _from_decimals(numbers: np.ndarray, known: np.ndarray) -> np.ndarray:
     return (numbers * 60).round() * MINUTE
 
 
+def _count_a_short_day(times: Times, timezone: str | None) -> bool:
+    """Whether the hours are 1 to 23 because the file's one day has no more, and so are named by their ends."""
+    dated = times.days != NO_DAY
+    days = times.days[dated]
+    if not (timezone and len(days)) or np.ptp(days) or set(times.clocks[dated]) != set(range(HOUR, DAY, HOUR)):
+        return False
+    instants, offsets = clock_changes(timezone, times.wall[dated])
+    return bool((((instants + offsets[:-1]) // DAY == days[0]) & (np.diff(offsets) > 0)).any())
+
+
 def _close_days(times: Times) -> None:
     """A day whose last row is 24:00, or 00:00 under the same date, has its intervals labelled by their ends."""
-    dated = np.flatnonzero(times.days != NO_DAY).astype("int32")
+    dated = np.flatnonzero((times.days != NO_DAY) & (times.spans is None or times.spans == 0)).astype("int32")
     days, clocks = times.days[dated], times.clocks[dated]
     if (clocks == DAY).any() and not (clocks == 0).any():
         times.stamp = "end"
@@ -161,9 +177,11 @@ def read_lengths(collector: Collector, times: Times, lines: np.ndarray) -> np.nd
         return None
     dayfirst = collector.options.dayfirst if times.dayfirst is None else times.dayfirst
     ends = read_times(collector, "until", until, lines, dayfirst)
+    if ends.stamp == "start" and ends.step:
+        ends.clocks += ends.step  # numbered hours were moved to their starts
     lengths = ends.wall - times.wall
-    if until.date == collector.layout.when.date:
-        lengths = (lengths + DAY // 4) % DAY - DAY // 4
+    if until.date == collector.layout.when.date and lengths[ends.days != NO_DAY].any():
+        lengths = between_clocks(times.clocks % DAY, ends.clocks % DAY)
     if not ends.clocks.any() and not times.clocks.any() and not lengths[ends.days != NO_DAY].all():
         lengths += DAY
     lengths = -(-lengths // MINUTE) * MINUTE

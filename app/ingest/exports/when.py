@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from app.analysis.grid import Stamp
 from app.errors import Invalid
 from app.ingest.exports import headers as words
+from app.ingest.exports import zone_words
 from app.ingest.exports.heading import Column, Sort
 from app.ingest.stamps import shape_of
 
 # HE02, 2-3, and 2X or 2* for the hour that repeats.
-NUMBERED_HOUR = re.compile(r"(?:(?P<ending>HE)|H)? ?(?P<hour>\d\d?)(?:[X*AB]| ?- ?(?P<until>\d\d?))?", re.I)
+NUMBERED_HOUR = re.compile(r"(?:(?P<ending>HE)|H)? ?(?P<hour>\d\d?)(?:(?P<round>[X*AB])| ?- ?(?P<until>\d\d?))?", re.I)
 _MIDNIGHT = re.compile(r".*[ T](?:00?:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)|\d{5}(?:\.0+)?", re.I)
 
 
@@ -46,7 +47,7 @@ def find_whens(columns: list[Column], with_clock: bool) -> list[When]:
     for parts in (("year", "month", "day"), ("yyyy", "mm", "dd"), ("jahr", "monat", "tag")):
         if all(part in named for part in parts) and named[parts[0]].sort is Sort.DATE:
             dates = [[named[part] for part in parts]]
-    zone = next((c for c in columns if words.ZONE.are_all_of(c.header) and _holds_zones(c)), None)
+    zone = next((c for c in columns if zone_words.ZONE.are_all_of(c.header) and _holds_zones(c)), None)
     clocks = [[column] for column in columns if column.sort is Sort.CLOCK and "duration" not in column.header.lower()]
     if not clocks:
         numeric = [column for column in columns if column.sort is Sort.NUMBER and not words.unit_in(column.header)]
@@ -80,7 +81,7 @@ def choose_when(whens: list[When], time_column: str | None) -> When:
     def merit(when: When) -> tuple[bool, ...]:
         shape = shape_of(when.date[0].cells[0])
         is_epoch = shape and shape.number and shape.number[0][1] > 8
-        exact = bool(is_epoch or (shape and (shape.offset or shape.zone))) or words.zone_in(when.header, None) == 0
+        exact = bool(is_epoch or (shape and (shape.offset or shape.zone))) or zone_words.zone_in(when.header, None) == 0
         return when.header not in words.REVISED, when.distinct > most / 2, stamp_named(when) != "end", exact
 
     most = max(when.distinct for when in whens)

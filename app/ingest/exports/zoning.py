@@ -2,25 +2,97 @@
 
 import re
 
-from app.ingest.exports import headers
+import numpy as np
+
+from app.errors import Invalid
+from app.ingest.dates import NO_DAY
+from app.ingest.exports import zone_words
 from app.ingest.exports.collecting import Collector
+from app.ingest.exports.heading import Column
 from app.ingest.exports.timing import Times
-from app.ingest.zones import NO_OFFSET, ZONE_NAME
+from app.ingest.stamps import abbreviated
+from app.ingest.zones import HOUR, NO_OFFSET, SECOND, ZONE_NAME, clock_changes, own_abbreviations
+
+_NEAR = 3 * HOUR
 
 
 def settle_zone(collector: Collector, times: Times) -> str | None:
-    """The zone of the times that carry no offset: the option if it was set, or what the file says, or the site's."""
-    timezone = collector.timezone
-    if collector.options.timezone:
-        return timezone
-    titles = [title for title in collector.heading.titles if title in headers.ABOUT_ZONE]
-    when, columns = collector.layout.when, collector.heading.columns
-    cells = [c.cells[0] for c in columns if c in when.columns or headers.ZONE.are_all_of(c.header)]
-    for text in (when.header, *titles, *re.findall(ZONE_NAME, " ".join(cells))):
-        zone = headers.zone_in(text, timezone)
-        if isinstance(zone, str):
-            return zone
-        if zone is not None:
-            times.offsets[times.offsets == NO_OFFSET] = zone
-            break
+    """The zone of the times that carry no offset. Those that the file places by itself are given one."""
+    timezone = collector.timezone if collector.options.timezone else _stated_zone(collector, times)
+    if (season := collector.layout.season) and timezone:
+        flags, local = collector.take("flags"), (times.days != NO_DAY) & (times.offsets == NO_OFFSET)
+        if local.any():
+            if not collector.options.timezone:
+                _require_some_summer(season, flags[local], times.wall[local], timezone)
+            times.offsets[local] = _flagged_offsets(season, flags[local], times.wall[local], timezone)
     return timezone
+
+
+def _stated_zone(collector: Collector, times: Times) -> str | None:
+    """What a header, title or cell names, or else the site's."""
+    timezone, when, heading = collector.timezone, collector.layout.when, collector.heading
+    all_year = [text for text in (when.header, *heading.titles) if _says_standard_time(text)]
+    titles = [title for title in heading.titles if title in zone_words.ABOUT_ZONE]
+    cells = [c.cells[0] for c in heading.columns if c in when.columns or zone_words.ZONE.are_all_of(c.header)]
+    texts = (when.header, *titles, *map(abbreviated, all_year), *re.findall(ZONE_NAME, " ".join(cells)))
+    zone = next((found for text in texts if (found := zone_words.zone_in(text, timezone)) is not None), None)
+    if isinstance(zone, str):
+        timezone, zone = zone, None
+    if zone is None and all_year:
+        zone = own_abbreviations(timezone).get("ST")
+    if zone is not None:
+        times.offsets[times.offsets == NO_OFFSET] = zone
+    return timezone
+
+
+def _says_standard_time(text: str) -> bool:
+    return text in zone_words.NO_DAYLIGHT_SAVING and text not in zone_words.BOTH_SEASONS
+
+
+def _require_some_summer(season: Column, flags: np.ndarray, wall: np.ndarray, timezone: str) -> None:
+    if flags.any() or _may_flag_one_hour(season):
+        return
+    instants, offsets = clock_changes(timezone, wall)
+    winter = offsets.min()
+    # The hours beside a change could be of either season.
+    earlier, later = (offsets[np.searchsorted(instants, wall - winter + shift)] for shift in (-_NEAR, _NEAR))
+    if any(cell.strip() for cell in season.cells) and (np.minimum(earlier, later) > winter).any():
+        raise Invalid(
+            f"{season.header!r} says no daylight saving on dates when {timezone} has it; set timezone to "
+            f"Etc/GMT{-winter // HOUR:+} if the times are standard time all year, "
+            f"or to {timezone} if they follow the clocks"
+        )
+
+
+def _flagged_offsets(season: Column, flags: np.ndarray, wall: np.ndarray, timezone: str) -> np.ndarray:
+    """For the rows of each repeated hour."""
+    found = np.full(len(wall), NO_OFFSET)
+    instants, offsets = clock_changes(timezone, wall)
+    for at in np.flatnonzero(np.diff(offsets) < 0):
+        summer, winter = int(offsets[at]), int(offsets[at + 1])
+        low, high = instants[at] + winter, instants[at] + summer
+        rows = np.flatnonzero((wall >= low - _NEAR) & (wall <= high + _NEAR))
+        times, flagged = wall[rows], flags[rows]
+        inside = (times >= low) & (times <= high)
+        if flagged.all() or (flags_summer := _flags_summer(season, times, flagged, low)) is None:
+            continue
+        usual = np.unique(times[~inside], return_counts=True)[1].max(initial=1)
+        for time in np.unique(times[inside]):
+            own = times == time
+            # Where both rounds of a time have the same flag, their order has to do.
+            if np.bincount(flagged[own]).max() <= usual and (flags_summer or flagged[own].any()):
+                found[rows[own]] = np.where(flagged[own] == flags_summer, summer // SECOND, winter // SECOND)
+    return found
+
+
+def _flags_summer(season: Column, times: np.ndarray, flagged: np.ndarray, repeated_from: int) -> bool | None:
+    """Whether all of summer is flagged, or only the repeated hour's second round. None if it could be either."""
+    earliest = flagged[times == times.min()]
+    if earliest.all() == earliest.any() and (flagged.any() or times.min() < repeated_from):
+        return bool(earliest.all())
+    return False if season.header in zone_words.REPEATED_HOUR else None if _may_flag_one_hour(season) else True
+
+
+def _may_flag_one_hour(season: Column) -> bool:
+    """The `DSTFlag` of American grid operators says no all summer."""
+    return season.header in zone_words.REPEATED_HOUR or "flag" in season.header.lower()

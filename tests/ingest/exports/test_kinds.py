@@ -384,6 +384,19 @@ def test_a_register_goes_on_under_its_successors_serial_number(first, used):
     assert run(old + new, meter="counter kWh 1h end")[1] == used
 
 
+def test_a_register_column_that_is_left_at_nought_is_passed_over():
+    assert run(table("time,ProfileReadValue,RegisterReadValue", "2024-01-17 {h}:00,{v},0")) == THREE
+
+
+def test_a_title_over_a_column_of_row_numbers_is_not_its_name():
+    assert run(table("Plot Title: Boiler\n#,Date Time,Counts", "{n},2024-01-17 {h}:00,{v}")) == THREE
+
+
+def test_a_legend_names_the_numbered_columns():
+    header = "Point_1:,Gym kWh\nPoint_2:,Pool kWh\nDate,Time,Point_1,Point_2"
+    assert run(table(header, "1/17/2024,{h}:00,7,{v}"), column="Pool") == THREE
+
+
 def test_totals_near_an_error_code_or_among_failed_polls_are_kept():
     high = table("time,Wh", "2024-01-17 {h}:00,{v}", range(5), (4294966000, 4294966500, 4294967000, 204, 704))
     assert run(high, meter="counter Wh 1h end")[1] == [500] * 4
