@@ -3,13 +3,15 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ValidationError, ValidationInfo, model_validator
 
 from app.calendars.source import CalendarSource
-from app.errors import Invalid
+from app.errors import Invalid, UserError
 from app.fields import Id, Strict, explain
 from app.groups.definition import GroupDefinition
 from app.meters.definition import MeterDefinition
@@ -20,6 +22,7 @@ from app.sources.implied import complete_sources
 from app.sources.registry import parse_source
 from app.sources.source import Source
 from app.sources.weather import OpenMeteoSource
+from app.toml_errors import explain_toml
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 
@@ -27,10 +30,12 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 def _with_ids(section: Any) -> Any:
     """In the file, an entry's id is its table's name."""
     if not isinstance(section, dict):
-        return section
+        raise Invalid("give each a table of its own, with its id in single brackets, like [meters.main]")
     for name, entry in section.items():
         if not isinstance(entry, dict):
             raise Invalid(f"{name!r} must be a table of its own, with its id in the brackets, like [meters.main]")
+        if entry and all(isinstance(inner, dict) for inner in entry.values()):
+            raise Invalid(f'an id with a dot goes in quotes in the brackets, like "{name}.{next(iter(entry))}"')
         if entry.get("id", name) != name:
             raise Invalid(f"{name!r} is named by its table; remove its `id`")
     return {name: entry | {"id": name} for name, entry in section.items()}
@@ -95,7 +100,7 @@ def parse_config(text: str, folder: Path | None = None) -> Config:
     try:
         return Config.model_validate(_expand(tomllib.loads(text)), context={"folder": folder})
     except tomllib.TOMLDecodeError as error:
-        raise Invalid(f"not valid TOML: {error}") from None
+        raise Invalid(explain_toml(error, text)) from None
     except RecursionError:
         raise Invalid("nested too deeply") from None
     except ValidationError as error:
@@ -113,3 +118,12 @@ def load_config(path: Path | None) -> Config:
         raise Invalid(f"{path}: TOML must be saved as UTF-8") from None
     except Invalid as error:
         raise Invalid(f"{path}: {error}") from None
+
+
+@contextmanager
+def naming(entry: str) -> Iterator[None]:
+    """For an error that begins with one of this entry's keys."""
+    try:
+        yield
+    except UserError as error:
+        raise Invalid(f"in the configuration file, {entry}.{error}") from None

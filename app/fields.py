@@ -43,7 +43,11 @@ def _timezones() -> set[str]:
 
 def _known_timezone(name: str) -> str:
     if name not in _timezones():
-        raise Invalid(f"{name[:60]!r} is not a time zone; use an IANA name such as America/New_York")
+        typed = name.lower().replace(" ", "_")
+        meant = [zone for zone in _timezones() if typed in (zone.lower(), zone.lower().rpartition("/")[2])]
+        # Names such as US/Eastern are only kept for compatibility.
+        example = min((zone for zone in meant if not zone.startswith(("US/", "Canada/"))), default="America/New_York")
+        raise Invalid(f"{name[:60]!r} is not a time zone; use an IANA name such as {example}")
     return name
 
 
@@ -80,6 +84,8 @@ def explain(errors: Iterable[Mapping[str, Any]], most: int = 5) -> str:
             cause = "unknown key"
         elif error["type"] == "missing":
             cause = "is required"
+        elif error["type"] in ("dict_type", "model_type", "model_attributes_type"):
+            cause = "must be keys and values, as in { ... }"
         elif error.get("ctx", {}).get("pattern") == ID_PATTERN:
             cause = "an id is up to 100 lower-case letters, digits, '-', '_' and '.', and does not begin with '.'"
         field = ".".join(str(part)[:100] for part in error["loc"] if not str(part).startswith("function-"))

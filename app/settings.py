@@ -1,5 +1,6 @@
 """How this process runs, from `METERWATCH_*` variables. What it watches is in `config.py`."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -21,8 +22,8 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     data_dir: Path = Field(default_factory=default_data_dir)
     postgres_bin: Path | None = None
-    admin_token: SecretStr | None = Field(None, min_length=16)
-    public_url: str | None = Field(None, pattern=r"^https?://[^/?#@\s]+(/[\w./~-]*)?$")
+    admin_token: SecretStr | None = None
+    public_url: str | None = None
     cors_origins: Annotated[list[str], NoDecode] = []
     requests_per_second: int = Field(1_000, ge=1)
     share_answers_for: Duration = Field(timedelta(seconds=1), le=timedelta(minutes=1))
@@ -35,6 +36,25 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, origins: Any) -> Any:
         return origins.replace(",", " ").split() if isinstance(origins, str) else origins
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: Any) -> Any:
+        return word.lower() if isinstance(word, str) else word
+
+    @field_validator("admin_token")
+    @classmethod
+    def _hard_to_guess(cls, token: SecretStr | None) -> SecretStr | None:
+        if token is not None and not re.fullmatch(r"[!-~]{16,}", token.get_secret_value()):
+            raise Invalid("must be at least 16 ASCII characters with no spaces; `openssl rand -hex 24` makes one")
+        return token
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        if url is not None and not re.fullmatch(r"https?://[^/?#@\s]+(/[\w./~-]*)?", url):
+            raise Invalid("write it like https://meters.example.org or https://example.org/meterwatch")
+        return url
 
     @property
     def path_prefix(self) -> str:

@@ -1,6 +1,7 @@
 import pytest
 
 from app.config import Config, load_config, parse_config
+from app.db.engine import connect
 from app.errors import Invalid
 from app.settings import load_settings
 from tests.rig import SCHOOL, meter_entry
@@ -27,6 +28,19 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("[meters]\nsite = 'school'", "must be a table of its own"),
         ("[sources.db]\ntype = 'oracle'", "sources.db.type: Input should be one of"),
         ("[sites.school\n", r"not valid TOML: .* \(at line 1"),
+        ("[sites.school]\r\ntimezone = “UTC”\r\n", r"line 2.*curly quotes"),
+        ("[sites.school]\ntimezone\xa0= 'UTC'", "no-break space"),
+        ("[meters.main]\ninterval = 15min\n", "text goes in quotes"),
+        ("[meters.main]\nretired = True\n", "in lower case"),
+        ("[meters.main]\nfactor = 0,5\n", "decimal point"),
+        ('[sources.a]\npath = "C:\\data"\n', "single quotes"),
+        ("[meters.main panel]\n", "no spaces"),
+        (SCHOOL + "timezone = 'UTC'\n", "already given"),
+        ("[[meters]]\nid = 'main'", "single brackets"),
+        (meter_entry("gym.lights"), 'like "gym.lights"'),
+        (SCHOOL + "tariff = 0.14", "sites.school.tariff: must be keys and values"),
+        ("[sites.school]\ntimezone = 'los angeles'", "such as America/Los_Angeles"),
+        (SOURCE.replace("${DB_PASSWORD}", "x").replace(":since", "':since'"), "query: has :since in quotes"),
         (SOURCE, "sources.db.url: the environment variable DB_PASSWORD is not set"),
         (meter_entry() + "[signals.main]\nsite = 'school'\nrole = 'closed'", "both a meter and a signal"),
     ],
@@ -50,7 +64,20 @@ def test_a_file_that_does_not_fit_the_database_changes_nothing(rig):
     assert rig.items("/sites") == []
 
 
-def test_a_bad_variable_is_named(monkeypatch):
-    monkeypatch.setenv("METERWATCH_ADMIN_TOKEN", "short")
-    with pytest.raises(Invalid, match=r"METERWATCH_ADMIN_TOKEN: .*at least 16"):
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("METERWATCH_ADMIN_TOKEN", "short", "at least 16"),
+        ("METERWATCH_ADMIN_TOKEN", "from-a-windows-file\r", "no spaces"),
+        ("METERWATCH_PUBLIC_URL", "meters.example.org", "like https://"),
+    ],
+)
+def test_a_bad_variable_is_named(monkeypatch, name, value, words):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(Invalid, match=f"{name}: .*{words}"):
         load_settings()
+
+
+def test_no_part_of_a_password_is_taken_for_the_host():
+    with pytest.raises(Invalid, match="write that as %40"):
+        connect("postgresql://me:hunter@two@127.0.0.1/x")

@@ -28,6 +28,8 @@ def connect(url: str) -> Engine:
         raise Invalid("METERWATCH_DATABASE_URL must look like postgresql://user:password@host/database") from None
     if address.get_backend_name() not in ("postgresql", "postgres"):
         raise Invalid(f"METERWATCH_DATABASE_URL must name PostgreSQL, not {address.get_backend_name()}")
+    if "@" in (address.host or ""):  # the rest of the password would be looked up as a host, and named in the error
+        raise Invalid("METERWATCH_DATABASE_URL has an @ in its password; write that as %40")
     defaults: dict[str, Any] = {
         "application_name": "meterwatch",
         "connect_timeout": 10,

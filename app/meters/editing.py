@@ -44,12 +44,7 @@ def save_meter(db: Connection, definition: MeterDefinition, now: datetime, from_
     _check_parent(db, definition)
     before = find_meter(db, definition.id)
     if before and _has_data(db, before):
-        changed = [name for name in FIXED_BY_READINGS if getattr(before, name) != getattr(definition, name)]
-        for name in changed or (["site"] if site.timezone != before.timezone else []):
-            raise Conflict(
-                f"{name}: changing it would change what the stored readings mean; "
-                "define a new meter, or retire and delete this one first"
-            )
+        require_same_meaning(before, definition, site.timezone, from_file)
     elif before:
         forget_runs(db, before)
     save_definition(db, meters, definition, from_file)
@@ -61,6 +56,21 @@ def save_meter(db: Connection, definition: MeterDefinition, now: datetime, from_
         if (before.forecast, before.site) != (meter.forecast, meter.site):
             reissue_today(db, [meter], now)
     return meter
+
+
+def require_same_meaning(before: Meter, definition: MeterDefinition, timezone: str, from_file: bool) -> None:
+    """For a meter that has data."""
+    # A counter's totals are stored multiplied, so the first under a new factor would be one enormous reading.
+    fixed = (*FIXED_BY_READINGS, "factor") if before.kind == "counter" else FIXED_BY_READINGS
+    changed = [name for name in fixed if getattr(before, name) != getattr(definition, name)]
+    remedy = "define a new meter, or retire and delete this one first"
+    if from_file:
+        remedy = (
+            "give the entry a new id, which retires the old meter with its readings; or start once without the entry, "
+            f"DELETE /api/v1/meters/{before.id}, and put it back"
+        )
+    for name in changed or (["site"] if timezone != before.timezone else []):
+        raise Conflict(f"{name}: changing it would change what the stored readings mean; {remedy}")
 
 
 def delete_meter(db: Connection, meter: Meter) -> None:

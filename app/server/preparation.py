@@ -1,14 +1,13 @@
 """Brings the database in line with this release and the configuration file, all or nothing."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
 from sqlalchemy import Connection, update
 
 from app import features
+from app.config import naming
 from app.db.migrate import migrate
-from app.errors import Invalid, UserError
+from app.errors import Invalid
 from app.jobs.queue import announce
 from app.meters.catalog import lock_definitions, select_meters
 from app.meters.editing import is_unchanged, save_meter
@@ -29,15 +28,15 @@ def apply_config(db: Connection, service: Service) -> None:
     config, now = service.config, service.now()
     lock_definitions(db)
     for site in config.sites.values():
-        with _naming(f"sites.{site.id}"):
+        with naming(f"sites.{site.id}"):
             save_site(db, site, now, from_file=True)
     for signal in config.signals.values():
-        with _naming(f"signals.{signal.id}"):
+        with naming(f"signals.{signal.id}"):
             save_signal(db, signal, from_file=True)
     stored = {meter.id: meter for meter in select_meters(db)}
     for id in _parents_first(service):
         if id not in stored or not is_unchanged(stored[id], config.meters[id], from_file=True):
-            with _naming(f"meters.{id}"):
+            with naming(f"meters.{id}"):
                 save_meter(db, config.meters[id], now, from_file=True)
     # What has left the file keeps its data and can be edited in the API. A meter is retired, or it would fall silent.
     for table, defined in ((sites, config.sites), (signals, config.signals)):
@@ -56,11 +55,3 @@ def _parents_first(service: Service) -> list[str]:
         return [str(id) for id in TopologicalSorter(parents).static_order()]
     except CycleError as error:
         raise Invalid(f"meters: each of these is the parent of the next: {', '.join(error.args[1])}") from None
-
-
-@contextmanager
-def _naming(entry: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise Invalid(f"in the configuration file, {entry}.{error}") from None

@@ -1,5 +1,6 @@
 """Finding and saving sites."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from sqlalchemy import Connection, select
@@ -9,6 +10,7 @@ from app.errors import Conflict, NotFound
 from app.forecasts.reissues import reissue_today
 from app.jobs.queue import announce
 from app.meters.catalog import lock_definitions, select_meters
+from app.meters.definition import Meter
 from app.meters.tables import meters
 from app.sites.definition import Site, SiteDefinition
 from app.sites.tables import sites
@@ -43,13 +45,24 @@ def save_site(db: Connection, definition: SiteDefinition, now: datetime, from_fi
     if before and as_row(sites, before) == as_row(sites, definition) | {"from_file": from_file}:
         return before
     its_meters = select_meters(db, meters.c.site == definition.id)
-    if before and before.timezone != definition.timezone and any(meter.last_reading_at for meter in its_meters):
-        raise Conflict(
-            f"timezone: the site's readings were stored by the days of {before.timezone}, so it cannot change; "
-            "define a new site with new meters, or retire and delete these first"
-        )
+    require_same_days(its_meters, definition.timezone, from_file)
     save_definition(db, sites, definition, from_file)
     announce(db, "meter", [meter.id for meter in its_meters], now)
     if before and before.country != definition.country:
         reissue_today(db, its_meters, now)
     return get_site(db, definition.id)
+
+
+def require_same_days(its_meters: Iterable[Meter], timezone: str, from_file: bool) -> None:
+    remedy = "define a new site with new meters, or retire and delete these first"
+    if from_file:
+        remedy = (
+            "give the site and its meters new ids; or start once in the old zone without the meters' entries, "
+            "DELETE each at /api/v1/meters/ID, and put them back"
+        )
+    for meter in its_meters:
+        if meter.last_reading_at and meter.timezone != timezone:
+            raise Conflict(
+                f"timezone: the site's readings were stored by the days of {meter.timezone}, so it cannot change; "
+                + remedy
+            )

@@ -1,5 +1,6 @@
 """What `meterwatch check` says about a configuration and its sources."""
 
+import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,16 +12,17 @@ import pandas as pd
 
 from app.calendars.reading import titles
 from app.calendars.source import CalendarSource
-from app.config import Config
+from app.config import Config, naming
 from app.db.engine import OUTAGES, first_line
 from app.errors import Invalid, NotFound, UserError
 from app.meters.catalog import select_meters
 from app.meters.definition import Meter
+from app.meters.editing import require_same_meaning
 from app.redaction import redact
 from app.service import running_service
 from app.signals.catalog import list_signals
 from app.signals.definition import Signal
-from app.sites.catalog import list_sites
+from app.sites.catalog import list_sites, require_same_days
 from app.sources.arrivals import UNKNOWN
 from app.sources.source import Source
 from app.sources.trial import Trial, try_source
@@ -28,6 +30,8 @@ from app.sources.trial import Trial, try_source
 SHOWN_VALUES = 3
 SHOWN_NAMES = 12
 AT_ONCE = 8
+# Real zones, but seldom what is meant, and a site keeps its zone once it has readings.
+FIXED_OFFSETS = {"EST": "America/New_York", "MST": "America/Denver", "GMT": "Europe/London"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,9 @@ def check(config: Config, only: list[str], now: datetime, say: Callable[[str], N
     defined = _definitions(config)
     counts = len(config.sites), len(config.meters), len(config.signals), len(config.sources)
     say("The configuration is valid: " + ", ".join(map(_count, counts, ("site", "meter", "signal", "source"))) + ".")
+    for id, site in config.sites.items():
+        if place := FIXED_OFFSETS.get(site.timezone):
+            say(f"sites.{id}.timezone: {site.timezone} has no summer time. If the clocks change there, write {place}.")
     chosen = {name: source for name, source in config.sources.items() if name in only or not only}
     findings = []
     with ThreadPoolExecutor(AT_ONCE) as pool:
@@ -62,9 +69,10 @@ def check(config: Config, only: list[str], now: datetime, say: Callable[[str], N
             say("\n" + "\n  ".join("".join(c if c.isprintable() else "?" for c in line) for line in lines))
     fed = frozenset().union(*(finding.fed for finding in findings))
     expected = [id for id, meter in config.meters.items() if not meter.retired] + list(config.signals)
-    if chosen and not only and (unfed := [id for id in expected if id not in fed]):
+    all_work = all(finding.works for finding in findings)
+    if chosen and all_work and not only and (unfed := [id for id in expected if id not in fed]):
         say(f"\nNo values came for: {_some(unfed)}. That is right only if they are pushed, imported or seldom logged.")
-    return all(finding.works for finding in findings)
+    return all_work
 
 
 def _definitions(config: Config) -> Definitions:
@@ -81,7 +89,14 @@ def _definitions(config: Config) -> Definitions:
             raise Invalid(f"{entry}.site: there is no site {site!r}")
         return {"key": 0, "timezone": zones[site], "from_file": True}
 
+    # What the next start would refuse is better learned while the service is still up.
+    for id, site in config.sites.items():
+        with naming(f"sites.{id}"):
+            require_same_days([each for each in defined.meters.values() if each.site == id], site.timezone, True)
     for id, meter in config.meters.items():
+        if (before := defined.meters.get(id)) and before.last_reading_at:
+            with naming(f"meters.{id}"):
+                require_same_meaning(before, meter, zones.get(meter.site, before.timezone), True)
         if meter.parent and meter.parent not in config.meters.keys() | defined.meters.keys():
             raise Invalid(f"meters.{id}.parent: there is no meter {meter.parent!r}")
         defined.meters[id] = Meter.model_validate(dict(meter) | as_stored(f"meters.{id}", meter.site))
@@ -123,6 +138,18 @@ def _trial_lines(trial: Trial, defined: Definitions, now: datetime) -> Iterator[
         names = f": {_some(sorted(trial.refusals.unknown))}" if reason == UNKNOWN else ""
         yield f"{_count(count, 'row')} left out: {reason}{names}"
     yield from (f"  such as: {example}" for example in trial.refusals.examples)
+    yield from _mappings(trial, defined)
+
+
+def _mappings(trial: Trial, defined: Definitions) -> Iterator[str]:
+    """Where a source's name looks like an id that got nothing, or no name is an id at all, how to join the two."""
+    names = sorted(trial.refusals.unknown - defined.meters.keys())
+    unfed = (defined.meters.keys() | defined.signals.keys()) - trial.received.keys()
+    alike = {name: id for name in names if (id := name.strip().lower()) in unfed}
+    pairs = list(alike.items())[:SHOWN_NAMES] or ([] if trial.received else [(name, "ID") for name in names[:1]])
+    if pairs:
+        table = ", ".join(f'{json.dumps(name, ensure_ascii=False)} = "{id}"' for name, id in pairs)
+        yield f"to map names to ids, give the source: series = {{ {table} }}"
 
 
 def _calendar_lines(source: CalendarSource, now: datetime) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from app.cli.main import build
 from app.errors import UserError
 from tests.ingest.test_calendars import calendar
-from tests.rig import SCHOOL, meter_entry
+from tests.rig import SCHOOL, meter_entry, school_load
 from tests.sources.peers import web_server
 
 HISTORIAN = """
@@ -60,7 +60,35 @@ def test_a_failing_source_fails_the_check_and_the_others_are_still_tried(check):
 
 
 def test_a_source_of_which_nothing_would_be_stored_fails(check):
-    assert check(SCHOOL + HISTORIAN).exit_code == 1
+    result = check(SCHOOL + HISTORIAN)
+    assert result.exit_code == 1 and 'series = { "NAE/7" = "ID" }' in result.output
+
+
+def test_a_name_that_differs_only_in_case_is_pointed_out(check):
+    output = check(SCHOOL + meter_entry() + HISTORIAN.replace("point AS", "upper(point) AS")).output
+    assert 'series = { "MAIN" = "main" }' in output
+
+
+def test_a_long_result_that_does_not_name_its_series_is_not_taken_for_a_wide_one(check):
+    output = check(SCHOOL + meter_entry() + HISTORIAN.replace(" AS series", "")).output
+    assert "returns the columns point, time, value; it must" in output
+
+
+def test_a_zone_without_summer_time_is_questioned(check):
+    assert "EST has no summer time" in check('[sites.school]\ntimezone = "EST"').output
+
+
+def test_a_change_that_the_next_start_would_refuse_is_found_beforehand(check, rig):
+    rig.configure(SCHOOL + meter_entry())
+    rig.push("main", school_load("2025-02-04", "2025-02-05"))
+    for toml, words in (
+        (SCHOOL + meter_entry(interval="15min"), "meters.main.interval: .* start once without the entry"),
+        (SCHOOL.replace("New_York", "Chicago") + meter_entry(), "sites.school.timezone: .* start once"),
+    ):
+        with pytest.raises(UserError, match=words):
+            check(toml, METERWATCH_DATABASE_URL=rig.url)
+        with pytest.raises(UserError, match=words):
+            rig.configure(toml)
 
 
 def test_meters_made_through_the_api_count_where_the_service_runs(check, rig):

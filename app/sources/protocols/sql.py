@@ -1,6 +1,7 @@
 """A query against any database that SQLAlchemy can reach. It is only ever read."""
 
 import math
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -63,6 +64,8 @@ class SqlSource(Source):
     def _known_parameters(cls, query: str) -> str:
         if ":since::" in query:
             raise Invalid("cannot cast :since with ::; write CAST(:since AS ...)")
+        if re.search(r"':since\w*'", query):
+            raise Invalid("has :since in quotes; leave them out, as it is bound as a parameter")
         for name in sa.text(query).compile().params:
             if name not in _PARAMETERS:
                 raise Invalid(f"uses :{name}; the parameters are :{', :'.join(_PARAMETERS)}, and a plain colon is \\:")
@@ -171,7 +174,9 @@ def _open_sqlite(path: Path, seconds: int, overdue: Callable[[], bool]) -> sqlit
 def _layout(columns: list[str]) -> Callable[[Any], Iterator[Row]]:
     """Long results have `series`, `time`, `value` and perhaps `zone`; wide ones `time` and a column a series."""
     place = {name.lower(): at for at, name in enumerate(columns)}
-    if "time" not in place or len(columns) < 2 or ("series" in place and "value" not in place):
+    # Taken as wide, `point, time, value` would mix all the points into one series.
+    unnamed = "value" in place and "series" not in place and len(columns) > 2
+    if "time" not in place or len(columns) < 2 or unnamed or ("series" in place and "value" not in place):
         raise Unreadable(
             f"the query returns the columns {', '.join(columns)}; it must return series, time and value, "
             "or time and a column for each series (rename them with AS)"
