@@ -21,6 +21,7 @@ from app.offline.report import INK, Report
 
 SHORT_TABLE = ["Model", "Total error", "Profile error", "Daily error", "MAE", "Band held", "Band width", "Skill", "CPU"]
 PROFILES_SHOWN = 3
+ENOUGH_DAYS = 28
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,13 @@ def compare(inputs: Inputs, asked: Request) -> None:
         trials = ranked(results[place * len(names) : (place + 1) * len(names)])
         choice = recommended(trials, asked.margin)
         table, advice = _table(meter, trials), _advice(trials[0], choice, asked.margin)
+        if choice and (stop - first).days < ENOUGH_DAYS:
+            advice = f"Under {ENOUGH_DAYS} days were scored, so this order may well change with more. {advice}"
         report.heading(meter.name)
         report.text(advice, warning=choice is None)
-        report.table(table)
+        report.table(table[SHORT_TABLE])
         _add_profiles(report, meter, trials, choice)
+        report.table(table.drop(columns=SHORT_TABLE[1:]))
         shown.append((meter.name, table[SHORT_TABLE], advice))
         rows += [_row(meter, rank, each, each is choice) for rank, each in enumerate(trials, 1)]
     add_glossary(report)

@@ -129,7 +129,7 @@ def _add_signals(report: Report, found: Findings, trace: Trace) -> None:
         return {"title": {"text": plain(f"{name} ({unit})")}, "domain": [bottom, bottom + 0.3], "automargin": True}
 
     report.chart(
-        f"The last {len(times):,} readings and their operations (drag sideways; dotted is the threshold)",
+        f"The last {len(times):,} readings and their operations (drag sideways; dotted is the smallest step)",
         traces,
         height=560,
         dragmode="pan",

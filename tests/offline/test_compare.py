@@ -24,6 +24,7 @@ def test_models_are_ranked_and_the_advice_is_a_valid_setting(tmp_path):
     assert table.parameters[1].startswith("penalty = ") and (table.intervals == 7 * 24).all()
     advice = tomllib.loads(printed.split("configuration: ")[1].splitlines()[0])
     assert ForecastSettings(**advice["forecast"]).model == "last-week"
+    assert "Under 28 days were scored" in printed
     assert "The mean day" in (tmp_path / "report.html").read_text()
 
 

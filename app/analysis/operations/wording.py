@@ -26,7 +26,8 @@ def describe(routine: Routine) -> list[str]:
 
 
 def _usual(day: UsualDay, waste: ForNobody | None) -> str:
-    said = f"It ran on {day.days_run} {DAYS[day.days]}, usually from {day.start:%H:%M} to {day.stop:%H:%M}."
+    hours = f"from {day.start:%H:%M} to {day.stop:%H:%M}"
+    said = f"It started and stopped on {day.days_run} {DAYS[day.days]}, usually running {hours}."
     if day.minutes_early is None or day.minutes_late is None:
         return said
     scheduled = waste is not None and waste.basis == "schedule"

@@ -27,7 +27,8 @@ def test_hours_for_nobody_are_priced_above_the_base_at_the_price_of_their_time()
     routine = routine_of(frame.fan, occupancy=frame.occupancy)
     assert routine.usual == [UsualDay("weekdays", 20, time(6), time(18), time(8), time(16), 120, 120)]
     assert describe(routine) == [
-        "It ran on 20 weekdays, usually from 06:00 to 18:00. It starts 2 h before people arrive and stops 2 h after "
+        "It started and stopped on 20 weekdays, usually running from 06:00 to 18:00. "
+        "It starts 2 h before people arrive and stops 2 h after "
         "they leave.",
         "In the 28 days up to its last reading it ran for 240 of 672 measured hours, 80 of them with nobody there: "
         "320 kWh, costing 64.00 USD.",
