@@ -11,6 +11,7 @@ from app.http.context import TheService
 from app.http.lists import ALSO_CSV, List, Page
 from app.http.spans import Span
 from app.meters.catalog import get_meter
+from app.sites.choosing import AtSite
 
 router = APIRouter(tags=["accuracy"])
 
@@ -31,6 +32,6 @@ def get_accuracy(service: TheService, _: Viewer, id: Id, span: Span) -> Accuracy
 
 
 @router.get("/accuracy", response_model=Page[Accuracy], responses=ALSO_CSV)
-def list_accuracy(_: Viewer, listing: List, site: Id | None = None, worse_than_last_week: Worse = None) -> Response:
+def list_accuracy(_: Viewer, listing: List, site: AtSite, worse_than_last_week: Worse = None) -> Response:
     """Every meter's last four weeks, as of its latest run. The mark needs a week of issued forecasts."""
     return listing.reply(Accuracy, partial(record.list_recent, site=site, worse=worse_than_last_week), key="meter")

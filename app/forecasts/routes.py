@@ -15,6 +15,7 @@ from app.meters.catalog import get_meter, meters_by_id, select_meters
 from app.meters.definition import Meter
 from app.meters.tables import meters
 from app.service import Service
+from app.sites.choosing import AtSite
 
 router = APIRouter(tags=["forecasts"])
 
@@ -47,7 +48,7 @@ def list_forecasts(
     _: Viewer,
     listing: List,
     meter: Annotated[list[Id], Query(max_length=1_000, description="May be repeated", default_factory=list)],
-    site: Id | None = None,
+    site: AtSite,
     at: IssuedAt = None,
 ) -> Response:
     """The forecasts of many meters: those named, those of a site, or all. A meter that has none is left out."""

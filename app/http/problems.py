@@ -20,6 +20,7 @@ from app.fields import explain
 MEDIA_TYPE = "application/problem+json"
 FOR_PROGRAMS = ("/api/", "/metrics", "/healthz", "/openapi.json")
 STATUS = {Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, Invalid: 422, Unavailable: 503}
+_UNROUTED = {"Not Found": "there is no route {path}", "Method Not Allowed": "{path} does not take {method}"}
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +74,14 @@ def _invalid_request(error: RequestValidationError) -> str:
     return explain(found | {"loc": found["loc"][1:] or found["loc"]} for found in errors)
 
 
+def _with_cause(request: Request, error: Exception) -> Exception:
+    """The router's own refusals only repeat their status."""
+    if not isinstance(error, HTTPException) or is_page(request.scope) or error.detail not in _UNROUTED:
+        return error
+    cause = _UNROUTED[error.detail].format(method=request.method, path=request.scope["path"][:200])
+    return HTTPException(error.status_code, f"{cause}; the routes are listed at /docs", error.headers)
+
+
 def as_problem(error: Exception) -> Response:
     if isinstance(error, UserError):
         return problem(next((code for kind, code in STATUS.items() if isinstance(error, kind)), 422), str(error))
@@ -99,7 +108,7 @@ def answer_with_problems(api: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         if isinstance(error, OUTAGES) and DISK_FULL in first_line(error):
             request.app.state.service.disk_full_at = time.monotonic()
-        return as_problem(error)
+        return as_problem(_with_cause(request, error))
 
     for kind in (UserError, RequestValidationError, HTTPException, *OUTAGES, Exception):
         api.add_exception_handler(kind, handle)

@@ -29,6 +29,7 @@ from app.meters.catalog import get_meter
 from app.meters.definition import Meter
 from app.service import Service
 from app.sites.catalog import get_site
+from app.sites.choosing import AtSite
 from app.sites.definition import Site
 
 router = APIRouter(tags=["incidents"])
@@ -121,7 +122,7 @@ def undo_incident_verdict(service: TheService, caller: Operator, id: Number) -> 
 def list_planned_work(
     _: Viewer,
     listing: List,
-    site: Id | None = None,
+    site: AtSite,
     meter: Annotated[Id | None, Query(description="All that covers this meter")] = None,
     cancelled: bool = False,
 ) -> Response:

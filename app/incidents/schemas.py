@@ -105,6 +105,7 @@ class IncidentPoint(BaseModel):
 class ListedMeter(Meter):
     reason: str | None = Field(None, description="With flagged=true: the sentence of its costliest open incident")
     incident: Reason | None = Field(None, description="With flagged=true: that incident")
+    cursor: str | None = Field(None, description="With flagged=true: its place in the list, which `next` goes on from")
 
 
 class Note(Strict):

@@ -14,6 +14,7 @@ from app.incidents.flagged import flagged_meters
 from app.incidents.schemas import ListedMeter
 from app.meters import catalog, editing
 from app.meters.definition import Meter, MeterDefinition
+from app.sites.choosing import AtSite
 
 router = APIRouter(prefix="/meters", tags=["meters"])
 
@@ -23,7 +24,7 @@ def list_meters(
     service: TheService,
     _: Viewer,
     listing: List,
-    site: Id | None = None,
+    site: AtSite,
     search: Annotated[Name | None, Query(description="Words in the id, name or location")] = None,
     flagged: Annotated[bool | None, Query(description="Whether it has an open incident")] = None,
     retired: bool = False,

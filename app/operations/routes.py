@@ -12,6 +12,7 @@ from app.http.spans import Span, resumed
 from app.meters.catalog import get_meter
 from app.operations import lookup
 from app.operations.schemas import Drivers, MeterProfile, MeterRoutine, Operation, Positions
+from app.sites.choosing import AtSite
 
 router = APIRouter(tags=["operations"])
 
@@ -54,6 +55,6 @@ def get_routine(service: TheService, _: Viewer, id: Id) -> MeterRoutine:
 
 
 @router.get("/profiles", response_model=Page[MeterProfile], responses=ALSO_CSV)
-def list_profiles(_: Viewer, listing: List, site: Id | None = None) -> Response:
+def list_profiles(_: Viewer, listing: List, site: AtSite) -> Response:
     """Whether each meter's operations follow the environment, the clock or both."""
     return listing.reply(MeterProfile, partial(lookup.list_profiles, site=site), key="meter")

@@ -19,6 +19,7 @@ from app.signals import catalog
 from app.signals.definition import Signal, SignalDefinition
 from app.signals.store import store_signals
 from app.signals.tables import signal_values
+from app.sites.choosing import AtSite
 
 router = APIRouter(prefix="/signals", tags=["signals"])
 
@@ -29,7 +30,7 @@ class SignalValue(BaseModel):
 
 
 @router.get("", response_model=Page[Signal], responses=ALSO_CSV)
-def list_signals(_: Viewer, listing: List, site: Id | None = None) -> Response:
+def list_signals(_: Viewer, listing: List, site: AtSite) -> Response:
     return listing.reply(Signal, partial(catalog.list_signals, site=site))
 
 

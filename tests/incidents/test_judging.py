@@ -50,8 +50,12 @@ def test_flagged_meters_come_costliest_first_in_pages(school):
     school.until("2025-02-05 23:00")
     assert school.flagged() == school.flagged(limit=1) == school.flagged(site="school") == ["main", "pool"]
     assert [each["meter"] for each in school.incidents(status="open", limit=1)] == ["main", "pool"]
+    documented = school.app.openapi()["components"]["schemas"]["ListedMeter"]["properties"]
+    assert school.items("/meters", flagged=True)[0].keys() == documented.keys()
     assert len(school.incidents(limit=1)) == 2 and school.incidents(to="2025-02-05T12:00Z") == []
-    assert school.flagged(search="POO") == ["pool"] and school.flagged(site="elsewhere") == []
+    assert school.flagged(search="POO") == ["pool"]
+    school.ok(school.api.post("/sites", json={"id": "elsewhere", "timezone": "UTC"}))
+    assert school.flagged(site="elsewhere") == []
     assert [meter["id"] for meter in school.items("/meters", flagged=False)] == ["gym"]
     for path in ("/meters?flagged=true", "/incidents"):
         assert "above normal" in school.api.get(path, headers={"Accept": "text/csv"}).text

@@ -55,6 +55,21 @@ def test_what_gives_readings_their_meaning_is_fixed_once_there_are_any(rig, api)
     assert reply.status_code == 409 and reply.json()["detail"].startswith("unit: ")
 
 
+def test_a_counters_factor_is_fixed_with_its_first_total(rig, api):
+    api.patch("/meters/gym", json={"kind": "counter", "unit": "kWh"})
+    rig.push("gym", school_load("2025-02-04", "2025-02-05").cumsum()[:1])
+    reply = api.patch("/meters/gym", json={"factor": 40})
+    assert reply.status_code == 409 and reply.json()["detail"].startswith("factor: ")
+
+
+def test_a_misspelt_site_or_path_is_named(api):
+    for path in ("/meters", "/signals", "/forecasts", "/accuracy", "/profiles", "/incidents", "/planned-work"):
+        assert api.get(path, params={"site": "school"}).status_code == 200
+        assert api.get(path, params={"site": "schol"}).json()["detail"] == "there is no site 'schol'"
+    assert "no route /api/v1/meter;" in api.get("/meter").json()["detail"]
+    assert "does not take PUT" in api.put("/meters/gym").json()["detail"]
+
+
 def test_a_retired_meter_keeps_its_readings_until_it_is_deleted(rig, api):
     rig.push("gym", school_load("2025-02-04", "2025-02-05", "15min"))
     assert api.delete("/meters/gym").status_code == 409

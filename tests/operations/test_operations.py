@@ -112,6 +112,7 @@ def test_drivers_and_profiles_follow_signals_that_arrive_later(rig):
     assert [(each["name"], each["sign"]) for each in drivers["ups"]["drivers"]] == [("time (signal)", 1)]
     assert drivers["profile"] == "environment-sensitive"
     assert [each["meter"] for each in rig.items("/profiles", site="school", limit=1)] == ["fan", "hall"]
+    rig.ok(rig.api.post("/sites", json={"id": "elsewhere", "timezone": "UTC"}))
     assert rig.items("/profiles", site="elsewhere") == []
 
     rig.advance(hours=2)
