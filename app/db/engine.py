@@ -7,12 +7,18 @@ from typing import Any
 import psycopg
 from sqlalchemy import Connection, Engine, create_engine, exc, make_url, text
 
-from app.errors import Invalid, Unavailable
+from app.errors import Conflict, Invalid, Unavailable
 
 # What the driver raises, bare or wrapped, when the database is away, full or overloaded.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.OperationalError)
 
 DISK_FULL = "No space left on device"
+
+_REMEDIES: dict[type, str] = {
+    # Since version 15, PostgreSQL lets only a database's owner create tables in it.
+    psycopg.errors.InsufficientPrivilege: "the role in METERWATCH_DATABASE_URL should own the database and its tables",
+    psycopg.errors.DuplicateTable: "give meterwatch a database of its own",
+}
 
 _SESSION = (
     "timezone=UTC",
@@ -32,6 +38,7 @@ def connect(url: str) -> Engine:
         raise Invalid("METERWATCH_DATABASE_URL has an @ in its password; write that as %40")
     defaults: dict[str, Any] = {
         "application_name": "meterwatch",
+        "client_encoding": "utf8",  # a database in SQL_ASCII would otherwise hand over bytes
         "connect_timeout": 10,
         "keepalives_idle": 30,
         "tcp_user_timeout": 60_000,
@@ -60,6 +67,12 @@ def outages_explained() -> Iterator[None]:
         yield
     except OUTAGES as error:
         raise Unavailable(f"cannot use the database: {first_line(error)}") from None
+    except exc.ProgrammingError as error:
+        if error.statement is None:  # while connecting, as for a misspelt option in the URL
+            raise Invalid(f"METERWATCH_DATABASE_URL: {first_line(error)}") from None
+        if remedy := _REMEDIES.get(type(error.orig)):
+            raise Conflict(f"cannot use the database: {first_line(error)}; {remedy}") from None
+        raise
 
 
 def lock_session(engine: Engine) -> Connection:

@@ -7,7 +7,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, text
 
 from app.db.engine import lock_until_commit, outages_explained
 from app.errors import Conflict, Unavailable
@@ -44,6 +44,9 @@ def migrate(db: Connection, target: str = "head") -> None:
     lock_until_commit(db, "migrate")
     if (db.dialect.server_version_info or ()) < (15,):
         raise Conflict("meterwatch needs PostgreSQL 15 or later")
+    # SQL_ASCII stores any bytes. In the others, a name or a note with a foreign letter could not be saved.
+    if (encoding := db.scalar(text("SHOW server_encoding"))) not in ("UTF8", "SQL_ASCII"):
+        raise Conflict(f"the database's encoding is {encoding}; create one with ENCODING 'UTF8' TEMPLATE template0")
     stored_revision(db)
     command.upgrade(alembic_config(db), target)
 
