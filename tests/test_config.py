@@ -41,6 +41,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         (SCHOOL + "tariff = 0.14", "sites.school.tariff: must be keys and values"),
         ("[sites.school]\ntimezone = 'los angeles'", "such as America/Los_Angeles"),
         (SOURCE.replace("${DB_PASSWORD}", "x").replace(":since", "':since'"), "query: has :since in quotes"),
+        ("[sources.a]\ntype = 'mqtt'\nhost = 'mqtt://127.0.0.1'", "sources.a.host: is only a name"),
+        ("[sources.a]\ntype = 'modbus'\nhost = '127.0.0.1:502'", "sources.a.host: is only a name"),
         (SOURCE, "sources.db.url: the environment variable DB_PASSWORD is not set"),
         (meter_entry() + "[signals.main]\nsite = 'school'\nrole = 'closed'", "both a meter and a signal"),
     ],

@@ -12,9 +12,19 @@ import pandas as pd
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
 
 from app.durations import Duration
-from app.errors import UserError
+from app.errors import Invalid, UserError
 from app.imports.request import Delivery
 from app.sources.credentials import credentials_in
+
+
+def _only_a_host(host: str) -> str:
+    """A whole URL here would be looked up as a name, and shown in the error with any password in it."""
+    if "/" in host or "@" in host or host.count(":") == 1:
+        raise Invalid("is only a name or an IP address; the port has a key of its own")
+    return host
+
+
+Host = Annotated[str, Field(min_length=1), AfterValidator(_only_a_host)]
 
 
 class Unreadable(UserError):

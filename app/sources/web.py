@@ -3,6 +3,7 @@
 import logging
 import ssl
 import time
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -44,7 +45,7 @@ class Reply:
 
     def json(self) -> Any:
         try:
-            return orjson.loads(self.body)
+            return orjson.loads(self.body.removeprefix(BOM_UTF8))  # as Windows programs write
         except orjson.JSONDecodeError:
             raise Unreadable(f"{self.url.host} did not answer with JSON, but with: {excerpt(self.body)}") from None
 

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from app.errors import Invalid
 from app.sources.points import DevicePoint, PolledSource
 from app.sources.rows import Unusable
-from app.sources.source import Unreadable, require
+from app.sources.source import Host, Unreadable, require
 
 Order = Literal["big", "little"]
 
@@ -63,7 +63,7 @@ class ModbusPoint(DevicePoint):
 
 class ModbusSource(PolledSource):
     type: Literal["modbus"]
-    host: str = Field(min_length=1)
+    host: Host
     port: int = Field(502, ge=1, le=65_535)
     unit_id: int = Field(1, ge=0, le=255)
     framing: Literal["tcp", "rtu"] = "tcp"

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from queue import Empty, SimpleQueue
@@ -15,7 +16,7 @@ from app.errors import Invalid
 from app.fields import Timezone
 from app.sources.json_points import JsonPoint
 from app.sources.rows import Row, Unusable, batches
-from app.sources.source import Batch, LocalPath, Source, Unreadable, require
+from app.sources.source import Batch, Host, LocalPath, Source, Unreadable, require
 
 PAYLOAD_BYTES = 1_000_000
 BATCH_SECONDS = 2
@@ -42,7 +43,7 @@ class MqttSource(Source):
     listens: ClassVar[bool] = True
 
     type: Literal["mqtt"]
-    host: str = Field(min_length=1)
+    host: Host
     port: int | None = Field(None, ge=1, le=65_535)
     username: str | None = None
     password: SecretStr | None = None
@@ -150,7 +151,7 @@ class MqttSource(Source):
             yield message.topic, None, Unusable(f"message is larger than {PAYLOAD_BYTES / 1e6:g} MB")
             return
         try:
-            document = orjson.loads(message.payload)
+            document = orjson.loads(message.payload.removeprefix(BOM_UTF8))
         except orjson.JSONDecodeError:
             document = message.payload.decode(errors="replace")
         for point in points:

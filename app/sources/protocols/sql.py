@@ -125,9 +125,11 @@ class SqlSource(Source):
         driver = url.get_driver_name()
         if driver in _EXTRAS:
             require(driver, _EXTRAS[driver])
-        libpq = {"connect_timeout": seconds, "keepalives_idle": seconds, "tcp_user_timeout": seconds * 1000}
+        libpq: dict[str, Any] = {"connect_timeout": seconds, "keepalives_idle": seconds}
+        # Without an encoding, a database in SQL_ASCII hands over bytes.
+        libpq |= {"tcp_user_timeout": seconds * 1000, "client_encoding": url.query.get("client_encoding", "utf8")}
         mysql = {"connect_timeout": seconds, "read_timeout": seconds, "write_timeout": seconds}
-        timeouts: dict[str, dict[str, int]] = {
+        arguments: dict[str, dict[str, Any]] = {
             "psycopg": libpq,
             "psycopg2": libpq,
             "pymysql": mysql,
@@ -137,7 +139,7 @@ class SqlSource(Source):
             "oracledb": {"tcp_connect_timeout": seconds},
         }
         try:
-            return sa.create_engine(url, connect_args=timeouts.get(driver, {}), poolclass=sa.NullPool)
+            return sa.create_engine(url, connect_args=arguments.get(driver, {}), poolclass=sa.NullPool)
         except ImportError as error:
             raise Unreadable(f"the database driver {driver} is not installed: {error}") from None
 

@@ -27,6 +27,7 @@ def pull(url, since=None, **settings):
         ({"main": {"2026-01-05T12:00Z": 2}}, {"name": "$1", "time": "$2", "value": "*.*"}),
         ({"a.b": [1, 2000]}, {"series": "main", "value": ["a.b", -1], "scale": 0.001}),
         (2, {"series": "main"}),
+        ('{"kw": 2}'.encode("utf-8-sig"), {"series": "main", "value": "kw"}),
     ],
 )
 def test_shapes_of_json(document, point):

@@ -80,3 +80,9 @@ def test_since_means_the_same_beside_a_column_with_a_zone(new_database):
     for zone in ("Asia/Tokyo", None):
         pulled, _ = outcome(source(url, query, timezone=zone).fetch(datetime(2026, 1, 5, 12, tzinfo=UTC), NOW))
         assert pulled == [("closed", "2026-01-05 12:00", 1), ("closed", "2026-01-05 13:00", 1)]
+
+
+def test_a_database_that_declares_no_encoding_is_read(new_database):
+    url = new_database("template0 ENCODING 'SQL_ASCII' LOCALE 'C'")
+    query = "SELECT 'küche' AS series, timestamp '2026-01-05 07:00' AS time, 1 AS value"
+    assert outcome(source(url, query).fetch(None, NOW)) == ([("küche", "2026-01-05 12:00", 1)], {})
