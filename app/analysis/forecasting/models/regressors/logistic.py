@@ -21,8 +21,10 @@ class Sigmoid(RegressorMixin, BaseEstimator):
         self.low_, self.range_ = low - margin, high - low + 2 * margin
         share = ((target - self.low_) / self.range_).clip(0, 1)
         # Each row counts as a yes by its share of the range, and as a no by the rest.
-        self.classifier_ = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky").fit(
-            np.vstack([inputs, inputs]), np.repeat([1, 0], len(share)), sample_weight=np.append(share, 1 - share)
+        # The penalty goes in through the weights, as scikit-learn's own parameter for it differs between versions.
+        weights = np.append(share, 1 - share) / self.penalty
+        self.classifier_ = LogisticRegression(solver="newton-cholesky").fit(
+            np.vstack([inputs, inputs]), np.repeat([1, 0], len(share)), sample_weight=weights
         )
         return self
 
