@@ -22,6 +22,7 @@ from app.ingest.exports.options import LIMITS, ReadOptions
 from app.meters.catalog import get_meter
 from app.service import Service
 from app.signals.catalog import get_signal
+from app.sites.choosing import AtSite
 
 AT_ONCE = 2  # imports in one process, since each holds its file's values in memory
 
@@ -105,9 +106,7 @@ async def _receive(
 
 
 @router.get("/imports", response_model=Page[ImportSummary], responses=ALSO_CSV)
-def list_imports(
-    service: TheService, _: Viewer, listing: List, site: Id | None = None, meter: Id | None = None
-) -> Response:
+def list_imports(service: TheService, _: Viewer, listing: List, site: AtSite, meter: Id | None = None) -> Response:
     """Newest first. One that is under way shows its `progress`."""
 
     def fetch(db: Connection, after: str | None, limit: int) -> list[ImportSummary]:

@@ -63,7 +63,16 @@ def test_a_counters_factor_is_fixed_with_its_first_total(rig, api):
 
 
 def test_a_misspelt_site_or_path_is_named(api):
-    for path in ("/meters", "/signals", "/forecasts", "/accuracy", "/profiles", "/incidents", "/planned-work"):
+    for path in (
+        "/meters",
+        "/signals",
+        "/forecasts",
+        "/accuracy",
+        "/profiles",
+        "/incidents",
+        "/planned-work",
+        "/imports",
+    ):
         assert api.get(path, params={"site": "school"}).status_code == 200
         assert api.get(path, params={"site": "schol"}).json()["detail"] == "there is no site 'schol'"
     assert "no route /api/v1/meter;" in api.get("/meter").json()["detail"]
