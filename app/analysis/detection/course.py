@@ -4,16 +4,17 @@ from datetime import timedelta
 
 import numpy as np
 
-from app.analysis.detection.habits import FOLLOWED_AFTER, Habits
+from app.analysis.detection.habits import Habits
 from app.analysis.detection.incident import Incident
-from app.analysis.detection.kinds import SPIKE_HOURS
-from app.analysis.detection.series import delayed, quantile, trailing_max, trailing_mean, trailing_sum
+from app.analysis.detection.kinds import SPIKE_HOURS, is_night
+from app.analysis.detection.series import column_quantiles, delayed, quantile, trailing_max, trailing_mean, trailing_sum
 from app.analysis.detection.window import Window
-from app.analysis.grid import DAY
 
 REMEMBERED = timedelta(days=10)
 """After it ended. So long can the forecast go on expecting the fault, and the fault return as the same incident."""
 
+_SHOWN_ITSELF = timedelta(days=5)
+"""By then a fault has shown on enough days to say what is usual for it."""
 _NORMAL_HOURS = 26
 """A day and a little, so that a fault that shows each night is still open when the next night comes."""
 _NORMAL_HOURS_IF_BRIEF = 3
@@ -70,12 +71,12 @@ class Course:
             # A forecast that has followed the fault takes its repair for a departure the other way.
             other_way = direction * (window.actual - self.held.expected)
             return np.where(since, other_way.clip(0) + 2 * (other_way - 2 * self.held.sigma).clip(0), np.inf)
-        lasting = window.during(incident.start, incident.ended_at)
+        beyond = self._beyond_its_worst()
         if incident.kind != "creeping_up":
-            lasting &= window.during(
-                incident.start, (incident.returned_at or incident.opened_at) + FOLLOWED_AFTER + DAY
-            )
-        return np.where(lasting, self._beyond_its_pattern(self.held.sigma).clip(0), np.inf)
+            # The forecast follows a fault only in part, so it alone would raise the same one again.
+            usual, known = self._beyond_its_usual(), (incident.returned_at or incident.opened_at) + _SHOWN_ITSELF
+            beyond = np.where(window.during(known, None) & ~np.isnan(usual), usual, beyond)
+        return np.where(window.during(incident.start, incident.ended_at), beyond.clip(0), np.inf)
 
     def returns_at(self, first: int, at: int) -> bool:
         """Whether a departure at [first, at] is this incident again: of like size, and soon or at the same hours."""
@@ -98,12 +99,18 @@ class Course:
     def _due(self) -> np.ndarray:
         """Soon after its end, or at its next chance: after the weekend if it shows on working days, and vice versa."""
         window, end = self.window, self.window.at(self.incident.end)
-        occasions = self.habits.quiet[window.day_type] * 24 + window.hour.astype(int)
+        hour, quiet = window.hour.astype(int), self.habits.quiet
+        if self.incident.kind == "left_on":
+            # A fault that began on Friday evening has yet to show in the small hours of a working day.
+            hour = np.where(is_night(hour), 0, hour)
+        occasions = quiet[window.day_type] * 24 + hour
         showed = np.unique(occasions[:end][self.departure()[:end] >= 0.5 * self.incident.size])
         after = np.arange(len(window)) - end
         chances = np.isin(occasions, showed) & (after >= 0)
-        a_day = window.steps(1) * len(np.unique(showed % 24))
-        return (after < window.steps(12)) | (chances & (np.cumsum(chances) <= 2 * a_day))
+        a_day = np.isin(hour[: window.steps(24)], showed % 24).sum()
+        # A timer knows no holidays.
+        by_weekday = np.isin(quiet[(window.day - 1) % 7] * 24 + hour, showed)
+        return (after < window.steps(12)) | ((chances | by_weekday) & (np.cumsum(chances) <= 2 * a_day))
 
     def _shows(self, hidden: np.ndarray) -> np.ndarray:
         incident, window = self.incident, self.window
@@ -121,7 +128,16 @@ class Course:
         brief = length <= self.window.steps(SPIKE_HOURS + 1) and not self.incident.returns
         return self.window.steps(_NORMAL_HOURS_IF_BRIEF if brief else _NORMAL_HOURS)
 
-    def _beyond_its_pattern(self, sigma: np.ndarray) -> np.ndarray:
+    def _beyond_its_usual(self) -> np.ndarray:
+        """The departure less that at the same time on like days of the last week; NaN where there was no such day."""
+        window, departure = self.window, self.departure()
+        smooth, quiet = trailing_mean(departure, window.steps(1)), self.habits.quiet[window.day_type]
+        lags = [days * window.steps(24) for days in range(1, 8)]
+        like_days = [np.where(delayed(quiet, lag) == quiet, delayed(smooth, lag), np.nan) for lag in lags]
+        return departure - column_quantiles(np.array(like_days), 0.8).clip(0)
+
+    def _beyond_its_worst(self) -> np.ndarray:
+        """The departure less the largest at about that time on any day of the last week."""
         incident, window = self.incident, self.window
         day, hour = window.steps(24), window.steps(1)
         departure = self.departure()
@@ -130,9 +146,9 @@ class Course:
         earlier_days = [delayed(around, max(1, days * day - hour * (day > 2 * hour)), -np.inf) for days in range(1, 8)]
         level = delayed(trailing_mean(departure, day), day)
         pattern = np.fmax(np.max(earlier_days, axis=0), level).clip(0)
-        beyond = departure - pattern - sigma
-        # On its first day a fault has no pattern yet. Only a load that the meter has never carried is something else.
-        highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.peak)
+        beyond = departure - pattern
+        # On its first day a fault has no pattern yet. Only a load beyond the meter's busy one is something else.
+        highest = np.maximum(delayed(trailing_max(window.actual, day), window.steps(3)), self.habits.busy)
         new_load = window.actual - highest if incident.direction > 0 else np.zeros(len(window))
         new_load = np.minimum(new_load, departure - delayed(trailing_max(departure, day), window.steps(3)))
         age = np.arange(len(window)) - window.at(incident.returned_at or incident.opened_at)

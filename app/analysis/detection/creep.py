@@ -1,9 +1,12 @@
 """Use that rises so slowly that the forecast follows it. It shows only against the meter's week of some weeks ago."""
 
+from datetime import timedelta
+
 import numpy as np
 
 from app.analysis.detection.baseline import Week, by_day
 from app.analysis.detection.habits import Habits
+from app.analysis.detection.incident import Incident
 from app.analysis.detection.series import column_quantiles, onset, quantile, trailing_sum
 from app.analysis.detection.window import Window
 
@@ -15,6 +18,7 @@ _RISE = 0.18
 _HOURS, _SHARE_OF_HOURS = 72, 0.85
 """Nearly all of three days must be up. A term that begins raises the days, but hardly the nights."""
 _FEWEST_OLD_DAYS = 14
+_IN_THE_OLD_WEEK = timedelta(days=35)
 
 
 class Creep:
@@ -28,6 +32,13 @@ class Creep:
             self.rise = window.actual - Week(window[old], trusted).over(window)
             daily = by_day(window[old], np.where(trusted, self.rise[old], np.nan), 1)[:, 0]
             self.bar = float(np.hypot(_RISE * habits.level, 2 * quantile(np.abs(daily), 0.68)))
+
+    def claimed_by(self, incident: Incident) -> np.ndarray:
+        """Where a rise may be this incident or its repair. In time a step up is in the old week, and hides none."""
+        lasting = self.window.during(incident.start, incident.ended_at)
+        if incident.direction > 0 and incident.kind != "creeping_up":
+            lasting &= self.window.during(incident.start, incident.start + _IN_THE_OLD_WEEK)
+        return lasting
 
     def found(self, claimed: np.ndarray, needed: float) -> np.ndarray:
         """Where the rise has lasted. Intervals that are `claimed` by an incident or planned work do not count."""

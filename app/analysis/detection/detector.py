@@ -116,11 +116,10 @@ class _Day:
         high, low = (self._weighed(evidence[direction], courses) for direction in (1, -1))
         judged, claimed = ~np.isnan(window.actual) & ~window.planned, ~self.habits.trusted
         for incident in (course.incident for course in courses):
-            lasting = window.during(incident.start, incident.ended_at)
-            claimed |= lasting
+            claimed |= creep.claimed_by(incident)
             if incident.kind == "stuck":
-                judged &= ~lasting
-        back = [course.back() & self._returnable(course.incident) for course in courses]
+                judged &= ~window.during(incident.start, incident.ended_at)
+        back = [course.back() & self._returnable(course.incident) & ~self._taken(course, courses) for course in courses]
         sudden, slow = np.maximum(high.score, low.score) >= 1, creep.found(claimed, self.needed)
         found = np.flatnonzero((judged & np.any([stuck > 0, sudden, slow, *back], axis=0))[self.cursor :])
         if not len(found):
@@ -140,6 +139,14 @@ class _Day:
             if sudden[at] or not self._went_on(first, at):
                 self._open("creeping_up" if gradual else "high_use", first, at)
         return True
+
+    def _taken(self, ended: Course, courses: Sequence[Course]) -> np.ndarray:
+        """Where an incident that opened since this one ended already stands for a departure in its direction."""
+        taken, old = np.zeros(len(self.window), dtype=bool), ended.incident
+        for new in (course.incident for course in courses):
+            if old.ended_at and new.opened_at > old.ended_at and new.direction == old.direction:
+                taken |= self.window.during(new.start, new.ended_at)
+        return taken
 
     def _course(self, incident: Incident) -> Course:
         return Course(incident, self.window, self.habits)

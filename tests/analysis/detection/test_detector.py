@@ -73,6 +73,28 @@ def test_a_fault_on_every_working_night_is_one_incident():
     assert (incident.kind, incident.end) == ("left_on", at(11, 6))
 
 
+def test_a_timer_that_runs_through_a_holiday_is_still_one_incident():
+    building = Building(days=12, closed=[7])
+    record = building.record
+    for day in (1, 2, 3, 4, 7, 8, 9, 10):
+        building.add(at(day, 7), 10, 60)
+    [incident] = building.incidents(record)
+    assert (incident.returns, incident.end) == (1, at(10, 17))
+
+
+def test_a_fault_that_the_forecast_follows_only_in_part_is_one_incident():
+    building = Building(days=28).add(at(0, 10), 28 * 24, 50)
+    record = building.record.sub(0.6 * (building.record.expected - building.normal), axis=0)
+    assert kinds(building.incidents(record)) == ["raised_baseload"]
+
+
+@pytest.mark.parametrize(("rise", "later"), [(0, []), (40, ["creeping_up"])])
+def test_a_slow_rise_is_found_on_top_of_an_old_step(rise, later):
+    building = Building(days=70).add(at(0, 10), 70 * 24, 30)
+    building.add(at(44), 26 * 24, np.linspace(0, rise, 26 * 24))
+    assert kinds(building.incidents()) == ["raised_baseload", *later]
+
+
 def test_running_every_weekend_is_one_incident():
     building = Building(days=21)
     for day in (5, 6, 12, 13, 19, 20):
