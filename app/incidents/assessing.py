@@ -12,12 +12,13 @@ from app.analysis.detection.assessment import Assessment, assess
 from app.analysis.detection.excess import BEFORE, Metered, excess
 from app.analysis.detection.explanation import MOST, Submeter, share_in
 from app.analysis.detection.incident import Incident
+from app.analysis.detection.season import last_year_needed
 from app.analysis.detection.wording import period
 from app.analysis.grid import HOUR, Grid
 from app.analysis.history import History
 from app.analysis.tariff import pricing_for
 from app.errors import Invalid
-from app.forecasts.history import foreseen_temperatures
+from app.forecasts.history import foreseen_temperatures, load_history
 from app.incidents.family import below
 from app.incidents.rows import as_incident
 from app.incidents.series import load_metered
@@ -76,10 +77,11 @@ def _assessment(
     foreseen = None
     if "temperature" in metered.history.signals:
         foreseen = foreseen_temperatures(db, meter, incident.start, incident.end)
+    last_year = load_history(db, meter, *span) if (span := last_year_needed(incident)) else None
     submeters = _submeters(db, meter, incident)
     shares = _accounting(meter, incident, metered, submeters)
     alone = [its for each, its in submeters if [each.id] == list(shares)]
-    assessed = assess(incident, metered, pricing=pricing, submeters=alone, foreseen=foreseen)
+    assessed = assess(incident, metered, pricing=pricing, submeters=alone, foreseen=foreseen, last_year=last_year)
     if len(shares) > 1:
         *names, last = (each.name for each in shares.values())
         total = sum(each.share for each in shares.values())

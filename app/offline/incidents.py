@@ -32,7 +32,8 @@ def add_incidents(
     for meter, played in zip(meters, replays, strict=True):
         metered = Metered(meter.name, meter.kind, meter.unit, meter.history, played.record, played.incidents)
         pricing = meter.priced(price)
-        found += [(metered, incident, assess(incident, metered, pricing=pricing)) for incident in played.incidents]
+        for incident in played.incidents:
+            found.append((metered, incident, assess(incident, metered, pricing=pricing, last_year=meter.history)))
     found.sort(key=lambda each: each[1].opened_at)
     output.write_csv(out / "incidents.csv", _rows(found), meters[0].history.grid.timezone)
 

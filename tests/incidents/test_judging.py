@@ -44,6 +44,18 @@ def test_a_fault_is_one_named_and_priced_incident_that_alerts_once_and_ends_by_i
     assert "from Wed 5 Feb 2025 17:00" in school.get(f"/incidents/{over['id']}")["sentence"]
 
 
+def test_a_lasting_rise_that_came_last_year_too_is_put_down_to_the_season(school):
+    school.keep_only_the_pool()
+    last_year = school_load("2024-01-05", "2024-03-01")
+    last_year[at("2024-02-09") :] += 35
+    school.push("pool", last_year)
+    assert school.pool_left_on()["explanation"] is None
+    school.until("2025-02-09 12:00", "pool", train=True)
+    (incident,) = school.incidents(status="open")
+    assert (incident["explanation"], incident["priority"]) == ("season", "low")
+    assert incident["sentence"].endswith("so it may be the season.")
+
+
 def test_flagged_meters_come_costliest_first_in_pages(school):
     school.add("pool", "2025-02-05 17:00", 6, 20)
     school.add("main", "2025-02-05 17:00", 6, 60)

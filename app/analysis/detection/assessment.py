@@ -13,6 +13,7 @@ from app.analysis.detection.excess import BEFORE, WEEK, Metered, coming_week, ex
 from app.analysis.detection.explanation import Explanation, Submeter, explain, locate
 from app.analysis.detection.incident import Incident
 from app.analysis.grid import DAY, HOUR, Grid
+from app.analysis.history import History
 from app.analysis.tariff import Pricing
 from app.ingest import units
 
@@ -20,6 +21,7 @@ Priority = Literal["low", "medium", "high"]
 
 # A week's excess, as a share of the meter's ordinary week and in kWh. Money would mean another bar in each currency.
 _HIGH_SHARE, _HIGH_KWH = 0.2, 2000
+_NOTABLE_KWH = 500
 _LOW_SHARE, _LOW_KWH = 0.03, 100
 _OUTAGE_SHARE = 0.1
 
@@ -50,9 +52,13 @@ def assess(
     pricing: Pricing | None = None,
     submeters: Sequence[Metered] = (),
     foreseen: pd.Series | None = None,
+    last_year: History | None = None,
     as_of: datetime | None = None,
 ) -> Assessment:
-    """`foreseen` is the temperature that the forecasts of record assumed. `as_of` lets the sentence say "Friday"."""
+    """`foreseen` is the temperature that the forecasts of record assumed. `as_of` lets the sentence say "Friday".
+
+    `last_year` holds the readings of `season.last_year_needed`.
+    """
     grid, unit = meter.history.grid, meter.amount_unit
     when = wording.period(incident, grid, as_of)
     if not incident.held:
@@ -63,7 +69,7 @@ def assess(
     # Half a night below normal can leave the sum under what lay beyond the band, and the cautious figure is the lesser.
     cautious = frame.cautious * min(1, max(0, total / (frame.cautious.sum() or np.inf)))
     outage = incident.direction < 0 and _is_outage(frame)
-    explanation = None if outage else explain(incident, meter, frame.best, foreseen)
+    explanation = None if outage else explain(incident, meter, frame.best, foreseen, last_year)
     submeter = locate(incident, meter, frame.best, submeters)
 
     def cost(amounts: pd.Series, priced_on: Grid) -> float | None:
@@ -119,7 +125,7 @@ def _priority(incident: Incident, meter: Metered, weekly: float) -> Priority:
     share = weekly / ordinary if ordinary > 0 else np.inf
     is_energy = meter.unit and units.parse_unit(meter.amount_unit).measures == "energy"
     kwh = weekly * units.factor(meter.amount_unit, "kWh") if is_energy else np.nan
-    if kwh < _LOW_KWH or (share < _LOW_SHARE and not kwh >= _HIGH_KWH / 4):
+    if kwh < _LOW_KWH or (share < _LOW_SHARE and not kwh >= _NOTABLE_KWH):
         # A spike costs little, but a load that the meter has never carried may be a fault in the plant.
         return "medium" if incident.kind == "spike" and not kwh < _LOW_KWH else "low"
-    return "high" if share >= _HIGH_SHARE or kwh >= _HIGH_KWH else "medium"
+    return "high" if (share >= _HIGH_SHARE and not kwh < _NOTABLE_KWH) or kwh >= _HIGH_KWH else "medium"

@@ -11,14 +11,16 @@ import pandas as pd
 from app.analysis.detection.baseline import Week, by_day_type, look_up
 from app.analysis.detection.excess import BEFORE, Metered, expectation
 from app.analysis.detection.incident import Incident
+from app.analysis.detection.season import seasonal_share
 from app.analysis.detection.series import quantile
 from app.analysis.detection.window import CLOSED, Window
 from app.analysis.grid import from_microseconds
+from app.analysis.history import History
 from app.analysis.signals import during
 from app.errors import Invalid
 from app.ingest import units
 
-Explanation = Literal["occupied", "empty", "warmer", "colder", "day_off"]
+Explanation = Literal["occupied", "empty", "warmer", "colder", "day_off", "season"]
 
 MOST = 0.6
 """A reason must account for this share of the excess."""
@@ -33,7 +35,9 @@ class Submeter:
     """The `opened_at` of its own incident for the same fault. Only one of the two should alert."""
 
 
-def explain(incident: Incident, meter: Metered, best: pd.Series, foreseen: pd.Series | None) -> Explanation | None:
+def explain(
+    incident: Incident, meter: Metered, best: pd.Series, foreseen: pd.Series | None, last_year: History | None
+) -> Explanation | None:
     """Only measured occupancy counts. A schedule left on "occupied" is no reason: that is the waste."""
     weights = (incident.direction * best).clip(lower=0)
     past, now = meter.window(incident.start - BEFORE, incident.start), meter.window(incident.start, incident.end)
@@ -44,7 +48,9 @@ def explain(incident: Incident, meter: Metered, best: pd.Series, foreseen: pd.Se
         return "occupied" if incident.direction > 0 else "empty"
     if degrees := _by_weather(incident, meter, best, past, now, week, foreseen):
         return "warmer" if degrees > 0 else "colder"
-    return "day_off" if incident.direction < 0 and _like_a_day_off(incident, meter, week) else None
+    if incident.direction < 0 and _like_a_day_off(incident, meter, week):
+        return "day_off"
+    return "season" if last_year and seasonal_share(incident, meter, best, last_year) >= MOST else None
 
 
 def _by_people(incident: Incident, meter: Metered, best: pd.Series, past: Window, now: Window, week: Week) -> bool:

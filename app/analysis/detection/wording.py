@@ -18,6 +18,7 @@ _EXPLANATIONS: dict[Explanation, str] = {
     "occupied": "More people were in than usual, which explains it.",
     "empty": "Fewer people were in than usual, which explains it.",
     "day_off": "It looks like a day off that the calendar lacks.",
+    "season": "Use changed like this at the same time last year, so it may be the season.",
     "warmer": "It was warmer than the forecast allowed for, which explains it.",
     "colder": "It was colder than the forecast allowed for, which explains it.",
 }
@@ -67,6 +68,8 @@ def sentence(
     else:
         side = "above" if incident.direction > 0 else "below"
         circumstance = "" if explanation == "occupied" else _CIRCUMSTANCES.get(incident.kind, "")
+        if incident.kind == "spike" and incident.returns and circumstance:
+            circumstance = ", in short spikes"
         parts = [f"{name}: {amount} {side} normal {when}{circumstance}."]
     if submeter:
         parts.append(

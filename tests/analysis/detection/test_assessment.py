@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import time
 
 import numpy as np
@@ -129,6 +130,27 @@ def test_figures_read_plainly():
 def test_a_building_that_stayed_shut_ranks_below_one_that_lost_its_load(hour, explanation):
     result = assessed(Building(days=4).add(at(1, hour), 17 - hour, BASE - BUSY))
     assert (result.explanation, result.priority) == (explanation, "low" if explanation else "medium")
+
+
+@pytest.mark.parametrize(
+    ("days", "before", "after", "explanation"),
+    [
+        (10, 0, 40, "season"),
+        (2, 0, 40, None),  # too soon to tell from a fault
+        (10, 0, 10, None),  # far more than the season brought
+        (10, 40, 40, None),  # it used that much all along, until somebody saved it
+        (10, -40, 0, None),  # the season's share is already in what it uses
+    ],
+)
+def test_a_change_that_last_year_brought_too_ranks_lower(days, before, after, explanation):
+    then = Building(days=40, seed=1).add(at(-35), 75 * 24, before).add(at(4), 36 * 24, after - before).history
+    last_year = replace(then, readings=then.readings.shift(-364, freq="D"))
+    result = assessed(Building(days=days).add(at(0, 10), days * 24, 40), last_year=last_year)
+    assert (result.explanation, result.priority) == (explanation, "low" if explanation else "high")
+
+
+def test_a_large_share_of_very_little_is_not_urgent():
+    assert assessed(Building(days=4, base=2, busy=6, noise=0.1).add(at(0, 10), 4 * 24, 2)).priority == "medium"
 
 
 def test_a_leak_in_the_holidays_is_priced_for_every_hour_of_a_week():
