@@ -1,7 +1,8 @@
 """Asking for work. A request is written in the caller's transaction, so it exists exactly when its cause does.
 
 All of a transaction's requests are written as it commits, in one order. Their rows are thus the last locks that it
-takes, and however features interleave their requests, they cannot deadlock on them.
+takes, and however features interleave their requests, they cannot deadlock on them. Open that transaction with
+`engine.begin()`: should the write fail, a bare `commit()` would return the connection to the pool with no rollback.
 """
 
 from collections.abc import Iterable, Mapping
