@@ -90,7 +90,7 @@ def main() -> None:
             checks[f"{name} {shared / most:.2f} of an empty route (0.15), {unshared / most:.2f} unshared"] = (
                 shared / most >= 0.15
             )
-            checks[f"its latency at 10,000 meters {many / few:.2f} of that at 1,000 (1.5)"] = many / few <= 1.5
+            checks[f"{name} at 10,000 meters {many / few:.2f} as slow as at 1,000 (1.5)"] = many / few <= 1.5
         charts = (f"/meters/old/series?from={small.now.date() - timedelta(days=days)}" for days in (365, 3650))
         year, decade = latencies(*((alone_small.api, path) for path in charts))
         print(f"a chart of one year: {year:.1f} ms; of ten: {decade:.1f} ms")
