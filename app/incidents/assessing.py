@@ -13,7 +13,7 @@ from app.analysis.detection.excess import BEFORE, Metered, excess
 from app.analysis.detection.explanation import MOST, Submeter, share_in
 from app.analysis.detection.incident import Incident
 from app.analysis.detection.season import last_year_needed
-from app.analysis.detection.wording import period
+from app.analysis.detection.wording import accounted_for, period
 from app.analysis.grid import HOUR, Grid
 from app.analysis.history import History
 from app.analysis.tariff import pricing_for
@@ -83,10 +83,7 @@ def _assessment(
     alone = [its for each, its in submeters if [each.id] == list(shares)]
     assessed = assess(incident, metered, pricing=pricing, submeters=alone, foreseen=foreseen, last_year=last_year)
     if len(shares) > 1:
-        *names, last = (each.name for each in shares.values())
-        total = sum(each.share for each in shares.values())
-        between = f"{', '.join(names)} and {last} account for {'all' if total >= 0.95 else f'{total:.0%}'} of it."
-        assessed = replace(assessed, sentence=f"{assessed.sentence} {between}")
+        assessed = replace(assessed, sentence=f"{assessed.sentence} {accounted_for(list(shares.values()))}")
     return assessed, list(shares)
 
 

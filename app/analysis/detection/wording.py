@@ -1,5 +1,6 @@
 """An incident as one plain sentence."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -50,6 +51,13 @@ def period(incident: Incident, grid: Grid, as_of: datetime | None) -> str:
     return f"from {named(start)} to {named(end)}"
 
 
+def accounted_for(submeters: Sequence[Submeter]) -> str:
+    *others, last = (each.name for each in submeters)
+    who = f"{', '.join(others)} and {last} account" if others else f"{last} accounts"
+    share = sum(each.share for each in submeters)
+    return f"{who} for {'all' if share >= 0.95 else f'{share:.0%}'} of it."
+
+
 def sentence(
     name: str,
     incident: Incident,
@@ -72,9 +80,7 @@ def sentence(
             circumstance = ", in short spikes"
         parts = [f"{name}: {amount} {side} normal {when}{circumstance}."]
     if submeter:
-        parts.append(
-            f"{submeter.name} accounts for {'all' if submeter.share >= 0.95 else f'{submeter.share:.0%}'} of it."
-        )
+        parts.append(accounted_for([submeter]))
     if explanation:
         parts.append(_EXPLANATIONS[explanation])
     return " ".join(parts)
