@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from app.services.series.unjudged import unjudged_since
 from app.store.backup import restore
 from app.store.engine import connect
 from app.store.migrate import migrate
@@ -64,6 +65,8 @@ def test_everything_is_there_and_pending_work_is_done(open_it, new_database, tmp
         sent = len(alerts(rig))
         rig.configure(ANSWERS["config"])
         pending = {(job["name"], job["key"]) for job in ANSWERS["lists"]["/jobs"]}
+        with rig.engine.connect() as db:
+            assert unjudged_since(db, ["hut", "pool"]) == {"pool": datetime.fromisoformat("2025-02-06T11:00Z")}
         assert {("judge", "pool"), ("forecast", "main")} <= pending <= set(rig.work())
         assert rig.items("/meters/main/runs")[0] != ANSWERS["lists"]["/meters/main/runs"][0]
         assert len(alerts(rig)) == sent

@@ -13,20 +13,21 @@ from app.services.incidents.silences import note_only_history, open_silences, op
 from app.services.incidents.waiting import put_off_judging
 from app.services.intake.sources.status import catching_up
 from app.services.jobs.job import Job, Task
+from app.services.series.unjudged import unjudged_since
 from app.store.tables.incidents import incidents, watches
 
 
 def follow_readings(service: Service, tasks: Sequence[Task]) -> list[Task]:
     """Issues the meters' outlooks, and returns the tasks of those that have to be judged now."""
     with service.engine.begin() as db:
-        waiting = put_off_judging(db, {task.key: task.since for task in tasks if task.since}, service.now())
+        waiting = put_off_judging(db, unjudged_since(db, [task.key for task in tasks]), service.now())
         issue_outlooks(db, {task.key: task.since for task in tasks}, service.now())
     return [task for task in tasks if task.key not in waiting]
 
 
 def judge_meter(service: Service, task: Task) -> None:
     with service.engine.begin() as db:
-        judge(db, service, task.key, task.since)
+        judge(db, service, task.key)
 
 
 def anything_overdue(db: Connection, service: Service) -> list[str]:

@@ -22,14 +22,13 @@ from app.services.incidents.progress import resume, witnesses
 from app.services.incidents.punctuality import Punctuality
 from app.services.incidents.silences import GRACE_AT_START, TOGETHER
 from app.services.incidents.watch import Watch, checkpoint, save_checkpoints, save_watch, watch_of
+from app.services.series.unjudged import take_unjudged
 from app.store.definitions.meters import Meter
 
 
-def judge(db: Connection, service: Service, meter_id: str, since: datetime | None) -> None:
-    """Judges a meter's readings, and stores the incidents found.
-
-    `since` is the earliest time whose readings, forecasts, verdicts or planned work have changed.
-    """
+def judge(db: Connection, service: Service, meter_id: str) -> None:
+    """Judges what is unjudged of a meter's readings, and stores the incidents found."""
+    since = take_unjudged(db, meter_id)
     meter, now = find_meter(db, meter_id), service.now()
     if meter is None:
         return

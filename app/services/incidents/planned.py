@@ -14,6 +14,7 @@ from app.services.catalog.reissues import reissue_today
 from app.services.catalog.sites import find_site
 from app.services.incidents.schemas import PlannedWork, WorkPlan
 from app.services.jobs.queue import enqueue
+from app.services.series.unjudged import mark_unjudged
 from app.store.definitions.meters import Meter
 from app.store.tables.incidents import planned_work
 from app.store.tables.meters import meters
@@ -104,6 +105,6 @@ def cancel_work(db: Connection, id: int, by: str, now: datetime) -> PlannedWork:
 
 def _take_effect(db: Connection, work: PlannedWork, covers: list[int] | None, now: datetime) -> None:
     affected = select_meters(db, meters.c.key.in_(covers) if covers else meters.c.site == work.site, ~meters.c.retired)
-    enqueue(db, "judge", {meter.id: min(work.start, now) for meter in affected}, now)
+    mark_unjudged(db, [(meter, min(work.start, now)) for meter in affected], now)
     enqueue(db, "follow-meter", [meter.id for meter in affected], now)
     reissue_today(db, [meter for meter in affected if work.start < meter.grid.midnight(meter.grid.day_of(now))], now)

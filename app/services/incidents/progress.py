@@ -21,7 +21,7 @@ from app.services.forecasts.lookup import record_frames
 from app.services.incidents.planned import planned_spans
 from app.services.incidents.rows import settled_incidents
 from app.services.incidents.watch import Watch, checkpoint
-from app.services.jobs.status import earliest_pending
+from app.services.series.unjudged import unjudged_since
 from app.store.definitions.meters import Meter
 from app.store.tables.meters import meters
 
@@ -55,6 +55,6 @@ def progress_for_runs(db: Connection, meter: Meter, watch: Watch, history: Histo
 
     It stores nothing and waits for no judging, so a meter can be trained and judged at once.
     """
-    since = earliest_pending(db, "judge", meter.id)
+    since = unjudged_since(db, [meter.id]).get(meter.id)
     sound_until = min(days[0], meter.grid.day_of(since)) if since else days[0]
     return resume(db, meter, watch, checkpoint(db, meter, watch, sound_until), history, days[-1])

@@ -39,7 +39,7 @@ def put_off_judging(db: Connection, unjudged_since: Mapping[str, datetime], now:
         punctuality = punctuality_of(meter, watches[meter.id])
         noted[meter.key] = punctuality, silent_at(meter, punctuality, planned[meter.id])
         # In case no further reading comes to make up the hour.
-        enqueue(db, "judge", {meter.id: unjudged_since[meter.id]}, now + 2 * meter.interval)
+        enqueue(db, "judge", [meter.id], now + 2 * meter.interval)
     save_watches(db, noted)
     return {meter.id for meter in waiting}
 

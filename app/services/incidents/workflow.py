@@ -18,8 +18,8 @@ from app.services.incidents.linking import part_ways
 from app.services.incidents.lookup import get_incident
 from app.services.incidents.rows import change, record
 from app.services.incidents.schemas import VERDICT_NAMES, StoredIncident
-from app.services.jobs.queue import enqueue
 from app.services.notifications.assignments import call_off_work
+from app.services.series.unjudged import mark_unjudged
 from app.store.tables.incidents import incidents
 from app.store.tables.meters import meters
 
@@ -134,5 +134,5 @@ def _take_effect(db: Connection, before: list[Row[Any]], now: datetime) -> None:
     refresh_flagged(db, {row.meter for row in before if row.meter})
     since = {row.meter: row.resolved_at or now for row in before if row.kind != "silent"}
     affected = select_meters(db, meters.c.key.in_(since), ~meters.c.retired)
-    enqueue(db, "judge", {meter.id: since[meter.key] for meter in affected}, now)
+    mark_unjudged(db, [(meter, since[meter.key]) for meter in affected], now)
     reissue_today(db, affected, now)

@@ -16,8 +16,8 @@ LANES: dict[Lane, int] = {"train": 1, "judge": 1, "ask": 1, "connect": 32}
 
 
 Event = Literal[
-    "readings",  # a meter's readings changed
-    "history",  # some of them, from before today
+    "unjudged",  # a meter has readings to judge, or to judge again; announced by `mark_unjudged`
+    "history",  # a meter's readings from before today changed
     "forecasts",  # a meter has new runs
     "meter",  # a meter was defined or edited, or its site was
     "signals",  # a signal's values changed; the key is the site
@@ -46,7 +46,7 @@ KINDS: dict[str, JobKind] = {
     "what-if": JobKind("ask"),
     "large-what-if": JobKind("train"),
     "prune-totals": JobKind("train"),
-    "judge": JobKind("judge", wakes_on=("readings", "forecasts", "meter"), batch=100),
+    "judge": JobKind("judge", wakes_on=("unjudged", "meter"), batch=100),
     "find-overdue": JobKind("judge"),
     "prune-imports": JobKind("train"),
     "pull": JobKind("connect"),

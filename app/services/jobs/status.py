@@ -63,12 +63,6 @@ def unfinished(db: Connection, name: str, keys: Collection[str]) -> dict[str, Qu
     return {job.key: job for job in _select(db, job_requests.c.name == name, chosen)}
 
 
-def earliest_pending(db: Connection, name: str, key: str) -> datetime | None:
-    """The earliest time that this job has been asked to go back to, and has not yet dealt with."""
-    since = func.least(job_requests.c.since, job_requests.c.taken_since)
-    return db.scalar(select(since).where(job_requests.c.name == name, job_requests.c.key == key))
-
-
 def failing_besides(db: Connection, name: str, limit: int) -> list[QueuedJob]:
     """Failing jobs of every name but this one."""
     return _select(db, is_failing, job_requests.c.name != name, limit=limit)

@@ -16,6 +16,7 @@ from app.services.catalog.meters import meters_by_id
 from app.services.catalog.states import lock_meters, note_readings, set_keeps_samples, wait_if_empty
 from app.services.jobs.queue import announce
 from app.services.series.resent_times import note_resent
+from app.services.series.unjudged import mark_unjudged
 from app.store.definitions.meters import Meter
 from app.store.series import Change, Points, Rows, delete_series, read_around, read_series, upsert_locked_series
 from app.store.tables.meters import meter_states
@@ -172,7 +173,7 @@ def note_changes(db: Connection, changed: list[tuple[Meter, datetime]], now: dat
     if not changed:
         return
     note_readings(db, [meter.key for meter, _ in changed], now, source)
-    announce(db, "readings", {meter.id: since for meter, since in changed}, now)
+    mark_unjudged(db, changed, now)
     if earlier := {meter.id: since for meter, since in changed if meter.grid.day_of(since) < meter.grid.day_of(now)}:
         announce(db, "history", earlier, now)
 

@@ -25,6 +25,7 @@ from app.services.incidents.progress import progress_for_runs, witnesses
 from app.services.incidents.silences import LONG_ENDED
 from app.services.incidents.watch import Watch, forget_watch, watch_of
 from app.services.jobs.queue import announce
+from app.services.series.unjudged import mark_unjudged
 from app.services.workflows.forgetting import forget_runs
 from app.store.definitions.meters import Meter
 
@@ -104,7 +105,9 @@ def _store_outcome(db: Connection, meter: Meter, todo: Agenda, outcome: _Outcome
         if run.day == todo.today:
             renew_basis(db, meter, history, run, run_id, now)
     if made := outcome.runs:
-        announce(db, "forecasts", {meter.id: meter.grid.midnight(made[0].day + gap)}, now)
+        first_of_record = meter.grid.midnight(made[0].day + gap)
+        mark_unjudged(db, [(meter, first_of_record)], now)
+        announce(db, "forecasts", {meter.id: first_of_record}, now)
         log.info("forecast issued", extra={"meter": meter.id, "day": made[-1].day, "runs": len(made)})
 
 

@@ -11,6 +11,7 @@ from app.services.forecasts.storing import delete_runs
 from app.services.groups.forgetting import forget_totals
 from app.services.incidents.watch import forget_watch
 from app.services.jobs.queue import announce
+from app.services.series.unjudged import mark_unjudged
 from app.services.workflows.history.stretches import forget_stretches
 from app.store.definitions.meters import Meter
 
@@ -36,8 +37,8 @@ def learn_again(db: Connection, meter: Meter, since: datetime, now: datetime) ->
     else:
         _delete_runs(db, meter, after=meter.grid.day_of(since))
     # A day more, since another stamp or time zone can move a reading into the day before.
-    for event in ("readings", "history"):
-        announce(db, event, {meter.id: since - DAY}, now)
+    mark_unjudged(db, [(meter, since - DAY)], now)
+    announce(db, "history", {meter.id: since - DAY}, now)
 
 
 def _delete_runs(db: Connection, meter: Meter, after: date) -> None:

@@ -107,7 +107,7 @@ def hold_meter(db: Connection, id: str) -> Meter:
     """
     lock_definitions(db)
     meter = get_meter(db, id)
-    hold_off(db, ("meter", "readings", "history", "forecasts"), id)
+    hold_off(db, ("meter", "unjudged", "history", "forecasts"), id)
     lock_family(db, meter)
     lock_meters(db, [meter.key])
     return get_meter(db, id)

@@ -131,6 +131,15 @@ watches = Table(
     Column("silent_at", Time, index=True),
 )
 
+# A row for each change that has not been judged yet, with the earliest time that it concerns.
+unjudged = Table(
+    "unjudged",
+    metadata,
+    Column("meter", ForeignKey("meters.key", ondelete="CASCADE"), primary_key=True),
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("since", Time, nullable=False),
+)
+
 # The detector's state at a local midnight, from which that day and the later ones can be judged again.
 checkpoints = Table(
     "checkpoints",

@@ -13,6 +13,7 @@ from app.services.incidents.watch import watch_of
 from app.services.jobs.fence import Fence
 from app.services.jobs.queue import announce
 from app.services.series.readings import store_readings
+from app.services.series.unjudged import mark_unjudged
 from app.store.tables.meters import meters
 from app.store.tables.sites import sites
 from tests.support.judged_school import START
@@ -49,7 +50,7 @@ def test_what_retrains_a_meter_waits_for_late_readings_to_be_stored(school, meth
     path = path.format(**school.pool_left_on())
     crossed(
         school,
-        lambda db: announce(db, "readings", {"pool": START}, school.now),
+        lambda db: mark_unjudged(db, [(get_meter(db, "pool"), START)], school.now),
         lambda: school.api.request(method, path, json=body),
         lambda db: announce(db, "history", {"pool": START}, school.now),
     )
