@@ -18,7 +18,7 @@ OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError, psycopg.O
 
 PING_HOLDS_SECONDS = 1
 
-DISK_FULL = "No space left on device"
+DISK_FULL = psycopg.errors.DiskFull.sqlstate
 
 _REMEDIES: dict[type, str] = {
     # Since version 15, PostgreSQL lets only a database's owner create tables in it.
@@ -117,6 +117,12 @@ def require_own_sessions(engine: Engine) -> None:
 def first_line(error: BaseException) -> str:
     """The driver's own words, without the statement that SQLAlchemy appends."""
     return str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+
+
+def sqlstate(error: BaseException) -> str | None:
+    """PostgreSQL's code for an error that it reported. Unlike its words, that is the same in every language."""
+    cause = getattr(error, "orig", error)
+    return cause.sqlstate if isinstance(cause, psycopg.Error) else None
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from app.services.context.service import Service
 from app.services.jobs import requests
 from app.services.jobs.fence import Fence
 from app.services.jobs.job import Job, Task
-from app.store.engine import OUTAGES
+from app.store.engine import OUTAGES, sqlstate
 
 FIRST_BACKOFF = timedelta(seconds=5)
 
@@ -97,7 +97,7 @@ def _record_failure(service: Service, job: Job, task: Task, error: Exception) ->
     fields = {"job": job.name, "key": task.key, "error": description}
     log.warning("job failed and will be tried again", extra=fields, exc_info=None if foreseen else error)
     with service.engine.begin() as db:
-        requests.record_failure(db, job.name, task.key, description, service.now())
+        requests.record_failure(db, job.name, task.key, description, sqlstate(error), service.now())
 
 
 def _settle(service: Service, job: Job, entry_id: int, succeeded: Sequence[str], left: Sequence[str]) -> None:

@@ -131,9 +131,9 @@ def record_success(db: Connection, name: str, keys: Sequence[str], job: int, now
     db.execute(_SUCCEED, {"name": name, "keys": keys, "job": job, "now": now})
 
 
-def record_failure(db: Connection, name: str, key: str, error: str, now: datetime) -> None:
+def record_failure(db: Connection, name: str, key: str, error: str, sqlstate: str | None, now: datetime) -> None:
     this = update(job_requests).where(job_requests.c.name == name, job_requests.c.key == key)
-    db.execute(this.values(error=error, failed_at=now, finished_at=now))
+    db.execute(this.values(error=error, sqlstate=sqlstate, failed_at=now, finished_at=now))
 
 
 def record_recovery(db: Connection, name: str, key: str, now: datetime) -> None:

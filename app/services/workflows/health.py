@@ -14,7 +14,7 @@ from app.store.tables.jobs import is_failing, job_requests
 
 DISK_FULL_SECONDS = 20
 # With a LIMIT, the planner would rather scan the table in the hope of an early match.
-_JOBS_WITHOUT_SPACE = select(func.count()).where(is_failing, job_requests.c.error.contains(DISK_FULL))
+_JOBS_WITHOUT_SPACE = select(func.count()).where(is_failing, job_requests.c.sqlstate == DISK_FULL)
 
 
 class Health(BaseModel):

@@ -34,6 +34,7 @@ job_requests = Table(
     Column("finished_at", Time),
     Column("succeeded_at", Time),
     Column("error", Text),
+    Column("sqlstate", Text),
     Column("failed_at", Time),
 )
 

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from app.core.errors import Complaint, Conflict, Forbidden, Invalid, NotFound, TooLarge, Unavailable, UserError
 from app.core.fields import refusal_of
 from app.ingest.questions import Question, Unsettled
-from app.store.engine import DISK_FULL, OUTAGES, first_line
+from app.store.engine import DISK_FULL, OUTAGES, first_line, sqlstate
 from app.web.complaints import worded_for_a_page
 
 MEDIA_TYPE = "application/problem+json"
@@ -121,14 +121,14 @@ def as_problem(error: Exception) -> Response:
         return problem(error.status_code, str(error.detail), error.headers)
     if isinstance(error, OUTAGES):
         log.warning("a request could not use the database", extra={"error": first_line(error)})
-        cause = "has no space left" if DISK_FULL in first_line(error) else "is not available"
+        cause = "has no space left" if sqlstate(error) == DISK_FULL else "is not available"
         return problem(503, f"the database {cause}; send the request again later", {"Retry-After": "5"})
     return problem(500, "meterwatch has a fault; its log says more")
 
 
 def answer_with_problems(api: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
-        if isinstance(error, OUTAGES) and DISK_FULL in first_line(error):
+        if sqlstate(error) == DISK_FULL:
             request.app.state.service.disk_full_at = time.monotonic()
         return as_problem(_with_cause(request, error))
 
