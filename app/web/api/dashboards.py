@@ -30,13 +30,15 @@ class Step(BaseModel):
     time: datetime = Field(description="The start of the step, which for the first may be before `from`")
     value: float = Field(description="The mean of its readings for a power meter, their sum for the others")
     expected: float | None = Field(description="Likewise. Null unless every reading was forecast")
-    lower: float | None
+    lower: float | None = Field(description="Likewise, of the single readings' bands")
     upper: float | None
     mean: float
     min: float = Field(description="The lowest single reading")
     max: float
     count: int = Field(description="Readings in the step")
     flagged: int = Field(description="How many of them")
+    value_lower: float | None = Field(description="The band of `value` itself, in which errors partly cancel")
+    value_upper: float | None
 
 
 class Series(Page[Step]):

@@ -41,7 +41,10 @@ def test_steps_carry_the_band_and_count_flags(rig):
     span = {"from": "2025-02-03", "to": "2025-02-04"}
     (day,), hours = rig.items("/meters/main/series", step="1d", **span), rig.frame("/meters/main/readings", **span)
     assert (day["upper"], day["flagged"]) == (pytest.approx(hours.upper.mean()), hours.flagged.sum())
-    assert rig.items("/meters/main/series", step="1d")[0]["expected"] is None
+    assert day["lower"] < day["value_lower"] < day["expected"] < day["value_upper"] < day["upper"]
+    np.testing.assert_allclose(rig.frame("/meters/main/series", step="1h", **span).value_upper, hours.upper, rtol=1e-6)
+    first = rig.items("/meters/main/series", step="1d")[0]
+    assert first["expected"] is first["value_upper"] is None
 
 
 @pytest.mark.parametrize("step", ["6h", "1d", "7d", "30d"])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, delete
 
+from app.analysis.aggregation.step_band import step_band
 from app.core.errors import Invalid
 from app.core.grid import DAY, Grid, from_microseconds, microseconds
 from app.services.forecasts.judged import judged_readings
@@ -42,6 +43,7 @@ def series(
     Steps of several days count from `first_day`, where it is given. Weeks always begin on Monday.
 
     `value`, `expected`, `lower` and `upper` are means for a power meter and sums for the others.
+    `value_lower` and `value_upper` are the band of `value` itself.
     `mean`, `min` and `max` are of single readings, which `count` and `flagged` count.
     """
     if step < meter.interval or not _fits(meter, step):
@@ -58,7 +60,8 @@ def series(
     mean = sums.value / sums["count"]
     if meter.kind == "power":
         sums[LIKE_VALUE] = sums[LIKE_VALUE].div(sums["count"], axis=0)
-    return sums.assign(mean=mean).astype({"count": int, "flagged": int} | dict.fromkeys(LIKE_VALUE[1:], "float32"))
+    steps = sums.assign(mean=mean, **step_band(sums, meter.interval).astype("float32"))
+    return steps.astype({"count": int, "flagged": int} | dict.fromkeys(LIKE_VALUE[1:], "float32"))
 
 
 def summarise(db: Connection, meter: Meter, since: datetime | None, now: datetime) -> None:
