@@ -1,7 +1,7 @@
 """What a unit costs, at any time."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date, time
 from itertools import pairwise
 from typing import Annotated, Literal, Self, get_args
@@ -17,9 +17,9 @@ from app.core.units import factor, parse_unit
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
-NOMINAL_PRICES = {"kWh": 0.15, "m3": 3.0}
 
 PriceDay = Annotated[date, Field(ge=EARLIEST.date(), lt=LATEST.date())]
+Currency = Annotated[str, Field(pattern="^[A-Z]{3}$")]
 
 
 class Period(BaseModel):
@@ -70,12 +70,13 @@ class Prices(BaseModel):
 
 class EarlierPrices(Prices):
     until: PriceDay = Field(description="The first day on which they no longer held")
+    currency: Currency | None = Field(None, description="Where it was not the tariff's own")
 
 
 class Tariff(Prices):
     """Prices for one thing that is metered: the newest, and those that held before them."""
 
-    currency: str = Field("USD", pattern="^[A-Z]{3}$")
+    currency: Currency = Field("USD", description="If it is left out, that of the site's electricity, or else USD")
     billing_day: int = Field(1, ge=1, le=28, description="The day of the month on which a billing period begins")
     since: PriceDay | Literal["always"] | None = Field(
         None, exclude=True, description="The first day of these prices, if they follow others. By default today"
@@ -87,8 +88,8 @@ class Tariff(Prices):
     def _has_one_past(self) -> Self:
         if any(one.until >= following.until for one, following in pairwise(self.earlier)):
             raise Invalid("list the earlier prices oldest first, each with a later `until`")
-        if any(each.per and not (self.per and converts(each.per, self.per)) for each in self.earlier):
-            raise Invalid("earlier prices can have a `per` only if it converts to the tariff's own `per`")
+        if not self.per and any(each.per for each in self.earlier):
+            raise Invalid("earlier prices can have a `per` only if the tariff names its own `per`")
         return self
 
     @property
@@ -96,18 +97,48 @@ class Tariff(Prices):
         """Of the newest prices."""
         return self.earlier[-1].until if self.earlier else date.min
 
+    @property
+    def unconverted(self) -> list[EarlierPrices]:
+        """The earlier prices that cannot be given in the tariff's own currency and unit."""
+        return [each for each in self.earlier if np.isnan(self.in_own_terms(each))]
+
     def on(self, day: date) -> "Tariff":
         """The tariff as if the prices of this day held for all times."""
         then = next((each for each in self.earlier if day < each.until), self)
-        prices = {name: getattr(then, name) for name in Prices.model_fields} | {"per": then.per or self.per}
+        prices = {name: getattr(then, name) for name in Prices.model_fields}
+        prices |= {"per": then.per or self.per, "currency": then.currency or self.currency}
         return self.model_copy(update=prices | {"earlier": (), "saved_on": None})
 
+    def with_earlier(self, earlier: Sequence[EarlierPrices], unit: str) -> "Tariff":
+        """The tariff with these earlier prices in place of its own. `unit` stands in for an unsaid `per`."""
+        shared = {"per": self.per or unit, "currency": self.currency}
+        # What they share with the tariff is left unsaid, so that it follows when a wrong label is mended.
+        kept = tuple(
+            each.model_copy(update={name: None for name, own in shared.items() if getattr(each, name) == own})
+            for each in earlier
+        )
+        per = shared["per"] if any(each.per for each in kept) else self.per
+        return self.model_copy(update={"earlier": kept, "per": per})
+
+    def after(self, removed: Sequence[EarlierPrices], unit: str = "kWh") -> "Tariff":
+        """The tariff as it stands in for one that was removed, whose prices still hold for their own days."""
+        if not removed:
+            return self
+        later = [each for each in self.earlier if each.until > removed[-1].until]
+        return self.with_earlier([*removed, *later], unit)
+
+    def in_own_terms(self, earlier: EarlierPrices) -> float:
+        """What to multiply earlier prices by for the tariff's own `per` and currency. NaN where they do not convert."""
+        if earlier.currency not in (None, self.currency):
+            return np.nan
+        return _per_factor(self.per, earlier.per)
+
     def prices(self, local: pd.DatetimeIndex) -> np.ndarray:
-        """The price that held at each wall-clock time, for the tariff's own `per`."""
+        """The price that held at each wall-clock time, in the tariff's own terms. NaN where it has none in those."""
         prices = super().prices(local)
         for each in reversed(self.earlier):
             if (held := local < pd.Timestamp(each.until)).any():
-                prices[held] = each.prices(local[held]) * (factor(self.per, each.per) if self.per and each.per else 1)
+                prices[held] = each.prices(local[held]) * self.in_own_terms(each)
         return prices
 
 
@@ -136,17 +167,38 @@ class Pricing:
     tariff: Tariff
     factor: float = 1
     """From the meter's amounts to the unit that the tariff's prices are for."""
+    first_day: date = date.min
+    """The days before it have no price."""
 
     def prices(self, grid: Grid, times: pd.DatetimeIndex) -> np.ndarray:
-        """For one of the meter's amounts in each interval. An interval that spans several prices has their mean."""
+        """For one of the meter's amounts in each interval, or NaN. One that spans several prices has their mean."""
         parts, local = max(1, int(grid.interval / (HOUR / 4))), grid.local(times)
         each = [self.tariff.prices(local + part * grid.interval / parts) for part in range(parts)]
-        return self.factor * np.mean(each, axis=0)
+        prices = self.factor * np.mean(each, axis=0)
+        return prices if self.first_day == date.min else np.where(local < pd.Timestamp(self.first_day), np.nan, prices)
+
+    def cost(self, amounts: np.ndarray, grid: Grid, times: pd.DatetimeIndex) -> float | None:
+        """What the amounts in these intervals cost. None if any of them has no price."""
+        total = float(amounts @ np.where(amounts == 0, 0, self.prices(grid, times)))
+        return None if np.isnan(total) else total
 
     def on(self, day: date) -> "Pricing":
         """As if the prices of this day held for all times."""
-        then, per = self.tariff.on(day), self.tariff.per
-        return Pricing(then, self.factor * (factor(per, then.per) if per and then.per else 1))
+        then = self.tariff.on(day)
+        return Pricing(then, self.factor * _per_factor(self.tariff.per, then.per))
+
+    def in_currency_of(self, day: date) -> "Pricing":
+        """The pricing in the currency of this day. If another has followed, its prices are left out."""
+        then = self.on(day)
+        if then.tariff.currency == self.tariff.currency:
+            return self
+        named = {"per": self.tariff.per, "currency": self.tariff.currency}
+        earlier = [
+            each.model_copy(update={name: getattr(each, name) or own for name, own in named.items()})
+            for each in self.tariff.earlier
+            if each.until <= day
+        ]
+        return replace(then, tariff=then.tariff.model_copy(update={"earlier": tuple(earlier)}))
 
     @property
     def newest(self) -> "Pricing":
@@ -159,6 +211,13 @@ def converts(unit: str, other: str) -> bool:
     return parse_unit(unit).measures == parse_unit(other).measures
 
 
+def _per_factor(per: str | None, other: str | None) -> float:
+    """How many of the other unit make one `per`. One that is unsaid is the same."""
+    if not (per and other):
+        return 1
+    return factor(per, other) if converts(per, other) else np.nan
+
+
 def pricing_for(own: Tariff | None, site: Tariff | None, amount_unit: str) -> Pricing | None:
     """Applies a meter's own tariff, or else its site's for what it measures. None where the units do not convert."""
     if not (tariff := own or site):
@@ -168,11 +227,3 @@ def pricing_for(own: Tariff | None, site: Tariff | None, amount_unit: str) -> Pr
             return Pricing(own)
         return Pricing(tariff, factor(amount_unit, "kWh")) if amount_unit.endswith("Wh") else None
     return Pricing(tariff, factor(amount_unit, tariff.per)) if converts(amount_unit, tariff.per) else None
-
-
-def nominal_price(unit: str) -> float:
-    """A rough price, only to rank meters that have no tariff among those that do. It is never shown."""
-    for priced, price in NOMINAL_PRICES.items():
-        with suppress(Invalid):
-            return price * factor(unit, priced)
-    return NOMINAL_PRICES["kWh"]

@@ -40,15 +40,15 @@ def _has_namesake(other: Meter) -> str:
     return f"The site already has a meter called {other.label}{place}. Lists and alerts would not tell the two apart."
 
 
-def same_site_name(other: Site, back: str) -> Confirmation:
-    warning = f"There is already a site called {other.label}. Lists and alerts would not tell the two apart."
-    return Confirmation("That name is taken", [warning], "Use it anyway", back)
-
-
-def tariff_removal(priced: Sequence[str], back: str) -> Confirmation:
-    warning = f"This removes the tariff for {listed(priced)} for all times, with its earlier prices."
-    remedy = "To change a price from a day on, type the new one in its place."
-    return Confirmation("Remove the tariff?", [warning, remedy], "Remove it", back, destroys=True)
+def doubtful_site(namesake: Site | None, about_zone: str | None, back: str) -> Confirmation | None:
+    """None where no other site has its name, and there is no doubt about its time zone."""
+    warnings = [about_zone, "The zone cannot change once there are readings."] if about_zone else []
+    if namesake:
+        warnings.append(
+            f"There is already a site called {namesake.label}. Lists and alerts would not tell the two apart."
+        )
+    title = "Do the clocks change there?" if about_zone else "That name is taken"
+    return Confirmation(title, warnings, "Use it anyway", back) if warnings else None
 
 
 def correction(

@@ -61,6 +61,8 @@ def assess(
         whens = (wording.period(incident, grid, as_of) for as_of in (None, incident.start))
         dated, recent = (f"{meter.name}: {wording.meter_trouble(incident, w, meter.unit, meter.kind)}" for w in whens)
         return Assessment(dated, recent, "medium", meter.amount_unit, what_to_check(incident, meter.measures))
+    last_day = grid.day_of(incident.end - grid.interval)
+    pricing = pricing and pricing.in_currency_of(last_day)
     frame = excess(incident, meter)
     week = coming_week(incident, meter, frame.best)
     gist = replace(
@@ -79,7 +81,7 @@ def assess(
     return Assessment(
         sentence=dated,
         recent_sentence=recent,
-        priority=_priority(meter, frame, week, gist, pricing),
+        priority=_priority(meter, frame, week, gist, pricing and pricing.on(last_day)),
         unit=meter.amount_unit,
         checks=what_to_check(incident, meter.measures, at_night),
         excess=float(frame.best.sum()),
@@ -95,7 +97,7 @@ def assess(
 
 
 def _cost(amounts: pd.Series, grid: Grid, pricing: Pricing | None) -> float | None:
-    return float(amounts.to_numpy() @ pricing.prices(grid, pd.DatetimeIndex(amounts.index))) if pricing else None
+    return pricing.cost(amounts.to_numpy(), grid, pd.DatetimeIndex(amounts.index)) if pricing else None
 
 
 def _has_paused(incident: Incident, meter: Metered) -> bool:
@@ -142,7 +144,10 @@ def _rate(an_hour: float, meter: Metered) -> str:
 def _priority(
     meter: Metered, frame: pd.DataFrame, week: pd.Series, gist: wording.Gist, pricing: Pricing | None
 ) -> Priority:
-    """By the cautious figure. Money is counted in the kWh that it buys, so that one bar serves every currency."""
+    """By the cautious figure. Money is counted in the kWh that it buys, so that one bar serves every currency.
+
+    `pricing` has the prices of the incident's own last day.
+    """
     if gist.explanation:
         return "low"
     worth = worth_in_kwh(meter.amount_unit, meter.measures) or 1.0
@@ -153,8 +158,7 @@ def _priority(
             return "high" if best * worth >= TUNING.urgent_outage_kwh else "low"
         return "medium" if so_far * worth >= TUNING.priority_kwh["high"][0] else "low"
     weekly = abs(week.sum()) * so_far / (best or np.inf)
-    if pricing and pricing.tariff.price:
-        price = pricing.tariff.price * pricing.factor
+    if pricing and (price := pricing.tariff.price * pricing.factor) > 0:
         at_its_hours = abs(_cost(frame.cautious, meter.history.grid, pricing) or 0) / price
         weekly *= at_its_hours / (so_far or np.inf)
         so_far = at_its_hours + _demand_cost(meter, frame, pricing) / price

@@ -199,8 +199,8 @@ def _priced(meter: SurveyedMeter, table: DayTable, kind: FindingKind, waste: Was
     yearly = _yearly(table, waste.case, excess)
     cost = yearly_cost = None
     if meter.pricing:
-        cost = excess * _mean_price(meter.pricing, table, amounts, table.day(rows[0]))
-        yearly_cost = yearly * _mean_price(meter.pricing.newest, table, amounts, table.day(rows[0]))
+        cost = _cost(excess, meter.pricing, table, amounts)
+        yearly_cost = _cost(yearly, meter.pricing.newest, table, amounts)
     return Finding(
         kind=kind,
         sentence=f"{meter.name}: {waste.case.sentence}",
@@ -228,12 +228,13 @@ def _yearly(table: DayTable, case: Case, excess: float) -> float:
     return float(excess / years if case.yearly is None else case.yearly)
 
 
-def _mean_price(pricing: Pricing, table: DayTable, amounts: np.ndarray, first: date) -> float:
-    """The price of a unit at the times at which these amounts were used."""
+def _cost(total: float, pricing: Pricing, table: DayTable, amounts: np.ndarray) -> float | None:
+    """What a total costs, if it is spread over the counted days as these amounts are."""
     # Slots and tariffs both go by the wall clock, which a zone without clock changes stands in for.
     slots = Grid("UTC", table.slot)
-    prices = pricing.prices(slots, slots.days(first, first + len(amounts) * DAY))
-    return float(np.average(prices, weights=amounts.ravel() if amounts.any() else None))
+    first = table.day(int(table.counted.argmax()))
+    weights = amounts.ravel() if amounts.any() else np.ones(amounts.size)
+    return pricing.cost(total * weights / weights.sum(), slots, slots.days(first, first + len(amounts) * DAY))
 
 
 def _slot_edges(slot: timedelta) -> np.ndarray:

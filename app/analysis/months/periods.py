@@ -97,7 +97,8 @@ def _month(
 
     peak, tariff = _peak(now, terms), terms.tariff
     is_billed = tariff and terms.pays_for_peak and start.day == tariff.billing_day
-    charge = tariff.on(stop - DAY).demand_charge if tariff and is_billed else 0
+    # Where its days have no price, as before a change of currency, nor has its peak.
+    charge = tariff.on(stop - DAY).demand_charge if tariff and is_billed and _cost(now) is not None else 0
     return MonthUse(
         month=f"{start:%Y-%m}",
         first_day=start,

@@ -141,7 +141,7 @@ def _for_nobody(equipment: Equipment, running: _Running, presence: Presence) -> 
         hours_unknown=float(hours[is_running & np.isnan(presence.present)].sum()),
         amount=float(wasted.sum()),
         unit=amount_unit(equipment.unit, equipment.kind),
-        cost=float(wasted @ pricing.prices(grid, running.times)) if pricing else None,
+        cost=pricing.cost(wasted, grid, running.times) if pricing else None,
         currency=pricing.tariff.currency if pricing else None,
         amount_early=float(wasted[runs.early].sum()),
         amount_late=float(wasted[runs.late].sum()),

@@ -80,11 +80,12 @@ def estimate_saving(history: History, change: Intervention, stop: date) -> Savin
     days["total_low"] = days.total - margin
     days["total_high"] = days.total + margin
 
-    prices = change.pricing.prices(history.grid, intervals.times) if change.pricing else np.zeros(len(actual))
+    prices = change.pricing.prices(history.grid, intervals.times) if change.pricing else np.full(len(actual), np.nan)
+    is_priced = bool(change.pricing) and not np.isnan(prices[known]).any()
     # The baseline's error is priced as the baseline itself is, so a night-time load's at the night rate.
     size = np.nansum(np.abs(expected))
     usual_price = abs(np.nansum(np.abs(expected) * prices) / size if size else prices.mean())
-    days["money"] = intervals.by_day(saved * prices) if change.pricing else np.nan
+    days["money"] = intervals.by_day(saved * prices) if is_priced else np.nan
     days["total_money"] = days.money.cumsum()
     days["total_money_low"] = days.total_money - usual_price * margin
     days["total_money_high"] = days.total_money + usual_price * margin

@@ -84,7 +84,7 @@ def summarise_saving(estimate: SavingEstimate, unit: str, currency: str | None, 
     summary.saving_high = float(last.total_high)
     summary.saving_share = summary.saving / summary.baseline if summary.baseline > 0 else None
     summary.status = "saving" if last.total_low > 0 else "increase" if last.total_high < 0 else "unclear"
-    if currency:
+    if currency and math.isfinite(last.total_money):
         summary.money = round(float(last.total_money), 2)
         summary.money_low = round(float(last.total_money_low), 2)
         summary.money_high = round(float(last.total_money_high), 2)
@@ -106,7 +106,8 @@ def _add_payback(summary: SavingSummary, estimate: SavingEstimate, cost: float |
     earned = estimate.days.total_money
     daily = float(estimate.money_at_newest_prices / estimate.days.known.sum()) * _season_allowance(estimate)
     summary.yearly_money = round(daily * DAYS_A_YEAR, 2)
-    if not cost:
+    # Without the money so far, the cost may be in an earlier currency too.
+    if not cost or summary.money is None:
         return
     summary.payback_years = round(cost / (daily * DAYS_A_YEAR), 2)
     summary.paid_back = bool(earned.iloc[-1] >= cost)
@@ -149,6 +150,8 @@ def _remarks(summary: SavingSummary, estimate: SavingEstimate) -> list[str]:
     remarks = []
     if missing := round(summary.missing_days or 0):
         remarks.append(f"Readings are missing for {counted(missing, 'day')} in all. That time counts neither way.")
+    if summary.currency and summary.money is None:
+        remarks.append(f"Some days since the change have no price in {summary.currency}, so no sum of money is given.")
     if estimate.days_without_weather:
         days = counted(estimate.days_without_weather, "day")
         remarks.append(f"There is no temperature for {days} since the change, so the range is wider.")

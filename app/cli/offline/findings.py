@@ -10,7 +10,7 @@ from app.analysis.findings.finding import KIND_NAMES, EvidenceChart, Finding
 from app.analysis.findings.rulings import PastIncident
 from app.analysis.findings.submeters import likely_parents
 from app.analysis.findings.survey import DAYS_NEEDED, SurveyedMeter, survey_family
-from app.analysis.tariff import nominal_price
+from app.analysis.ranking import currency_weights, rank_of_amount
 from app.cli.offline.inputs import Inputs, LoadedMeter
 from app.cli.offline.output import prepare, show_notes, write_csv
 from app.cli.offline.report import BLUE, INK, Report, plain
@@ -51,7 +51,7 @@ def findings(inputs: Inputs, request: FindingsRequest, out: Path) -> None:
             said.append(f"{name}: too few readings. Findings need {DAYS_NEEDED} complete days.")
         elif not survey.findings:
             said.append(f"{name}: no lasting waste found.")
-    found.sort(key=lambda pair: -(pair[1].yearly_cost or pair[1].yearly_excess * nominal_price(pair[1].unit)))
+    found = _costliest_first(found, meters)
 
     timezone = inputs.meters[0].history.grid.timezone
     table = pd.DataFrame([vars(finding) | {"meter": name} for name, finding in found], columns=COLUMNS)
@@ -68,6 +68,17 @@ def findings(inputs: Inputs, request: FindingsRequest, out: Path) -> None:
         report.text(line)
     report.write(out / "report.html")
     print(f"Wrote findings.csv and report.html in {out}")
+
+
+def _costliest_first(found: list[tuple[str, Finding]], meters: dict[str, SurveyedMeter]) -> list[tuple[str, Finding]]:
+    weights = currency_weights((meter.measures, meter.pricing.tariff) for meter in meters.values() if meter.pricing)
+
+    def rank(name: str, finding: Finding) -> float:
+        if finding.yearly_cost is None:
+            return rank_of_amount(finding.yearly_excess, finding.unit, meters[name].measures)
+        return finding.yearly_cost * weights.get(finding.currency or "", 1)
+
+    return sorted(found, key=lambda pair: -rank(*pair))
 
 
 def _as_surveyed(meter: LoadedMeter, price: float | None) -> SurveyedMeter:

@@ -15,7 +15,7 @@ from app.services.notifications import jobs as notifications_jobs
 from app.services.operations import jobs as operations_jobs
 from app.services.savings import jobs as savings_jobs
 from app.services.series import jobs as series_jobs
-from app.services.workflows import corrections, digest, forecast_jobs
+from app.services.workflows import corrections, digest, forecast_jobs, ranks
 from app.services.workflows.history import jobs as history_jobs
 
 JOBS: dict[str, Job] = {
@@ -37,6 +37,7 @@ JOBS: dict[str, Job] = {
         *corrections.JOBS,
         *series_jobs.JOBS,
         *digest.JOBS,
+        *ranks.JOBS,
         *forecast_jobs.JOBS,
         *history_jobs.JOBS,
     )

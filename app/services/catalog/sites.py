@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, Integer, bindparam, delete, select, update
 
 from app.core.errors import Conflict, NotFound
@@ -53,18 +54,19 @@ def create_site(db: Connection, definition: SiteDefinition, now: datetime) -> Si
 def save_site(db: Connection, definition: SiteDefinition, now: datetime, from_file: bool = False) -> Site:
     lock_definitions(db)
     before = find_site(db, definition.id)
-    definition = site_with_past_prices(definition, before, now)
-    if before and as_row(sites, before) == as_row(sites, definition) | {"from_file": from_file}:
+    definition, removed = site_with_past_prices(definition, before, now)
+    if before and as_row(sites, before).items() >= (as_row(sites, definition) | {"from_file": from_file}).items():
         return before
     its_meters = meters_of_site(db, definition.id)
     require_same_days(its_meters, definition.timezone, from_file)
-    save_definition(db, sites, definition, from_file)
+    save_definition(db, sites, definition, from_file, removed_prices=to_jsonable_python(removed) or None)
+    site = get_site(db, definition.id)
     announce(db, "meter", [meter.id for meter in its_meters], now)
     if before:
-        reprice_incidents(db, zip(its_meters, its_meters, strict=True), (before, definition), now)
+        reprice_incidents(db, zip(its_meters, its_meters, strict=True), (before, site), now)
     if before and before.country != definition.country:
         reissue_today(db, its_meters, now)
-    return get_site(db, definition.id)
+    return site
 
 
 def require_same_days(its_meters: Iterable[Meter], timezone: str, from_file: bool) -> None:

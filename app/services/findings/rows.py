@@ -5,11 +5,12 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import ColumnElement, Connection, delete, update
 from sqlalchemy.dialects.postgresql import insert
 
 from app.analysis.findings.finding import Finding
-from app.analysis.tariff import nominal_price
+from app.analysis.ranking import rank_of_amount
+from app.services.catalog.currencies import rank_of_cost
 from app.store.definitions.meters import Meter
 from app.store.engine import lock_until_commit
 from app.store.tables.findings import findings, is_unfixed, surveys
@@ -26,8 +27,10 @@ def lock_findings(db: Connection, meter_id: str) -> None:
 def replace_findings(db: Connection, meter: Meter, found: Sequence[Finding], now: datetime) -> None:
     """Makes these the meter's findings. One of a kind that it has already keeps its id and what people said of it."""
     for finding in found:
-        nominal_cost = finding.yearly_excess * nominal_price(finding.unit)
-        rank = nominal_cost if finding.yearly_cost is None else finding.yearly_cost
+        if finding.yearly_cost is None:
+            rank = rank_of_amount(finding.yearly_excess, finding.unit, meter.measures)
+        else:
+            rank = rank_of_cost(db, finding.yearly_cost, finding.currency)
         columns = asdict(finding) | {"rank": rank, "gone": False, "updated_at": now}
         new = insert(findings).values(meter=meter.key, found_at=now, **columns)
         db.execute(new.on_conflict_do_update(index_elements=["meter", "kind"], index_where=is_unfixed, set_=columns))
@@ -50,7 +53,11 @@ def note_survey(db: Connection, meter: Meter, enough_days: bool, now: datetime) 
 
 
 def change_finding(db: Connection, id: int, **columns: Any) -> None:
-    db.execute(update(findings).where(findings.c.id == id).values(columns))
+    change_findings_where(db, findings.c.id == id, **columns)
+
+
+def change_findings_where(db: Connection, chosen: ColumnElement[bool], **columns: Any) -> None:
+    db.execute(update(findings).where(chosen).values(columns))
 
 
 def delete_findings(db: Connection, ids: Sequence[int]) -> None:

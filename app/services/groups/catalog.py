@@ -61,7 +61,8 @@ class GroupDirectory:
         further = [list(self.membership(other).signs) for other in definition.reconcile if other in self.rows]
         parts = [*membership.groups.values(), *sites.values(), *further]
         named = (id, self.rows[id].key, definition.name or id, definition.site or members[0].site)
-        return Subject("group", *named, scale, members, membership.signs, definition, parts, definition.peak_warning)
+        settings = (definition, parts, definition.peak_warning)
+        return Subject("group", *named, scale, members, membership.signs, *settings, bool(definition.site))
 
     def problem(self, id: str) -> str | None:
         try:

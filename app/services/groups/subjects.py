@@ -32,6 +32,8 @@ class Subject:
     parts: list[list[str]] = field(default_factory=list)
     """The groupings that Random Sort reconciles."""
     warning: PeakWarning | None = None
+    names_its_site: bool = False
+    """Whether somebody chose the site, and so its tariff for the meters at other sites too."""
 
     @property
     def grid(self) -> Grid:

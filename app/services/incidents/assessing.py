@@ -13,8 +13,9 @@ from app.analysis.assessment.wording import accounted_for, period
 from app.analysis.detection.incident import Incident
 from app.analysis.detection.tuning import TUNING
 from app.analysis.history import History
-from app.analysis.tariff import nominal_price
+from app.analysis.ranking import rank_of_amount
 from app.core.grid import DAY, HOUR, Grid
+from app.services.catalog.currencies import rank_of_cost
 from app.services.catalog.family import below
 from app.services.catalog.meters import meters_by_id
 from app.services.catalog.sites import get_site
@@ -46,7 +47,7 @@ def appraise(
         "checks": list(assessed.checks),
         **{name: getattr(assessed, name) for name in _FIGURES},
         "priority": assessed.priority,
-        "rank": _rank(assessed),
+        "rank": _rank(db, meter, assessed),
         "unit": assessed.unit,
         "explanation": assessed.explanation,
         "submeter": assessed.submeter.name if assessed.submeter else None,
@@ -146,8 +147,9 @@ def _submeters(db: Connection, meter: Meter, incident: Incident) -> list[tuple[M
     ]
 
 
-def _rank(assessed: Assessment) -> float:
-    cost = assessed.weekly_cost
-    if cost is None and assessed.weekly_excess is not None:
-        cost = assessed.weekly_excess * nominal_price(assessed.unit)
-    return cost if cost and cost > 0 else RANK_OF_PRIORITY[assessed.priority]
+def _rank(db: Connection, meter: Meter, assessed: Assessment) -> float:
+    if assessed.weekly_cost is None:
+        rank = rank_of_amount(assessed.weekly_excess or 0, assessed.unit, meter.measures)
+    else:
+        rank = rank_of_cost(db, assessed.weekly_cost, assessed.currency)
+    return rank if rank > 0 else RANK_OF_PRIORITY[assessed.priority]

@@ -20,11 +20,17 @@ _PAST = incidents.c.excess.is_not(None) & ~is_open & ~incidents.c.withdrawn
 def price_past_incidents(service: Service, task: Task) -> None:
     """The task's `since` is when the first changed price began."""
     unpriced = incidents.c.currency.is_(None)
-    due = _PAST & (unpriced | (incidents.c.end > task.since) if task.since else unpriced)
     with service.engine.connect() as db:
         meter = find_meter(db, task.key)
-        if meter is None or meter.pricing(get_site(db, meter.site)) is None:
+        if meter is None:
             return
+        site = get_site(db, meter.site)
+        if meter.pricing(site):
+            due = _PAST & (unpriced | (incidents.c.end > task.since) if task.since else unpriced)
+        elif meter.measures == "electricity" or meter.removed_prices or meter.measures in site.removed_prices:
+            return  # its tariff was removed, and the past keeps its prices
+        else:
+            due = _PAST & ~unpriced  # it was taken for electricity, and is not
         ids = db.scalars(select(incidents.c.id).where(incidents.c.meter == meter.key, due)).all()
     for id in ids:
         # A transaction each, so that judging never waits for more than one.

@@ -61,6 +61,7 @@ KINDS: dict[str, JobKind] = {
     "findings-after-readings": JobKind("ask", wakes_on=("history",), batch=25),
     "findings-after-signals": JobKind("ask", wakes_on=("signals",), batch=25),
     "price-incidents": JobKind("train", wakes_on=("meter",), priority=BACKGROUND),
+    "rank-costs": JobKind("ask"),
     "plan-history": JobKind("ask", wakes_on=("history", "meter"), batch=25, priority=BACKGROUND),
     "review-history": JobKind("train", priority=BACKGROUND),
     "history-after-signals": JobKind("ask", wakes_on=("signals",), batch=25, priority=BACKGROUND),

@@ -20,7 +20,7 @@ from app.core.formats import counted, listed
 from app.core.redaction import redact
 from app.services.catalog.meters import select_meters
 from app.services.catalog.sites import list_sites, require_same_days
-from app.services.catalog.warnings import what_it_measures
+from app.services.catalog.warnings import doubt_about_zone, what_it_measures
 from app.services.context.config import Config, naming
 from app.services.context.service import running_service
 from app.services.groups.catalog import GroupDirectory, check_definition
@@ -36,8 +36,6 @@ from app.store.engine import OUTAGES, first_line
 SHOWN_VALUES = 3
 SHOWN_NAMES = 12
 AT_ONCE = 8
-# Real zones, but seldom what is meant, and a site keeps its zone once it has readings.
-FIXED_OFFSETS = {"EST": "America/New_York", "MST": "America/Denver", "GMT": "Europe/London"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def check(config: Config, only: list[str], now: datetime, say: Callable[[str], N
     if unknown := sorted(set(only) - config.sources.keys()):
         raise NotFound(f"there is no source {unknown[0]!r}; the file has {_some(list(config.sources)) or 'none'}")
     defined = _definitions(config)
-    for line in _about_the_file(config, defined):
+    for line in _about_the_file(config, defined, now):
         say(line)
 
     chosen = {name: source for name, source in config.sources.items() if name in only or not only}
@@ -75,7 +73,7 @@ def check(config: Config, only: list[str], now: datetime, say: Callable[[str], N
     return all_work
 
 
-def _about_the_file(config: Config, defined: Definitions) -> Iterator[str]:
+def _about_the_file(config: Config, defined: Definitions, now: datetime) -> Iterator[str]:
     """What the file defines, and what in it is valid but probably not meant."""
     sections: dict[str, Sized] = {
         "site": config.sites,
@@ -86,8 +84,8 @@ def _about_the_file(config: Config, defined: Definitions) -> Iterator[str]:
     counts = [counted(len(entries), noun) for noun, entries in sections.items()]
     yield f"The configuration is valid: {', '.join(counts)}."
     for id, site in config.sites.items():
-        if place := FIXED_OFFSETS.get(site.timezone):
-            yield f"sites.{id}.timezone: {site.timezone} has no summer time. If the clocks change there, write {place}."
+        if doubt := doubt_about_zone(site, now):
+            yield f"sites.{id}.timezone: {doubt}"
     yield from _namesakes(config)
     yield from _unclear_meters(config, defined)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
 from app.analysis.measures import possible_measures
@@ -64,7 +65,7 @@ def define_from_file(db: Connection, entry: MeterDefinition, before: Meter | Non
             filled.pop("measures", None)
         entry = entry.model_copy(update=filled)
         was = {"from_file": before.from_file, "stamp_is_set": before.stamp_is_set, "left_open": list(before.left_open)}
-        to_store = meter_with_past_prices(entry, before, get_site(db, before.site), now) if entry.tariff else entry
+        to_store = meter_with_past_prices(entry, before, get_site(db, before.site), now)[0] if entry.tariff else entry
         if was == origin and dict(before.definition) == dict(to_store):
             return
     _save(db, entry, origin, now)
@@ -86,6 +87,16 @@ def edit_meter(
         definition = definition.model_copy(update={"tariff": priced})
     origin = {"from_file": meter.from_file, "stamp_is_set": bool(patch.get("stamp", meter.stamp_is_set))}
     return _save(db, definition, origin, now, stored)
+
+
+def forget_own_prices(db: Connection, id: str, now: datetime) -> None:
+    """Has the site's tariff price the past too, for a meter whose own tariff has been removed."""
+    lock_definitions(db)
+    before = get_meter(db, id)
+    write_meter(db, before.definition, {"from_file": before.from_file, "removed_prices": None})
+    site = get_site(db, before.site)
+    announce(db, "meter", [id], now)
+    reprice_incidents(db, [(before, get_meter(db, id))], (site, site), now)
 
 
 def delete_meter(db: Connection, id: str, now: datetime, *, even_in_use: bool = False) -> None:
@@ -162,7 +173,8 @@ def _save(
     timezone = _check_references(db, definition)
     before = find_meter(db, definition.id)
     site = get_site(db, (before or definition).site)
-    definition = meter_with_past_prices(definition, before, site, now)
+    definition, removed = meter_with_past_prices(definition, before, site, now)
+    origin = {**origin, "removed_prices": to_jsonable_python(removed) or None}
     if not before:
         create_state(db, write_meter(db, definition, origin))
         return get_meter(db, definition.id)

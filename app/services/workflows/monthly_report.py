@@ -73,7 +73,7 @@ def _savings(db: Connection, site: Site, first: date, stop: date) -> list[Saving
     for saving in recorded:
         month = days[saving.id][pd.Timestamp(first) : pd.Timestamp(stop - DAY)].astype(float)
         if month.known.any():
-            last, money = month.iloc[-1], month.money.sum() if saving.currency else None
+            last, money = month.iloc[-1], month.money.sum() if saving.money is not None else None
             totals = (last.total, last.total_low, last.total_high)
             found.append(SavingInMonth(saving, month.saving.sum(), money, month.known.sum(), *totals))
     return found

@@ -9,14 +9,14 @@ from app.analysis.detection.sensitivity import Sensitivity
 from app.analysis.forecasting.settings import ForecastSettings
 from app.analysis.measures import Measures, is_only_assumed, plain_measures, possible_measures
 from app.analysis.operations.settings import EdgeSettings
-from app.analysis.tariff import Pricing, Tariff, pricing_for
+from app.analysis.tariff import EarlierPrices, Pricing, Tariff, pricing_for
 from app.core.durations import Duration
 from app.core.errors import Invalid
 from app.core.fields import Id, Name, Strict
 from app.core.grid import DAY, Grid, Kind, Stamp
 from app.core.units import amount_unit, check_unit, factor
 from app.store.definitions.factors import Factor, FactorPeriod, factors_at
-from app.store.definitions.sites import SiteDefinition
+from app.store.definitions.sites import Site
 
 EXAMPLE: dict[str, Any] = {
     "id": "gym",
@@ -86,6 +86,7 @@ class Meter(MeterDefinition):
     measures_is_set: bool = Field(False, exclude=True, description="False where `measures` is only inferred")
     stamp_is_set: bool = Field(False, exclude=True, description="False where `stamp` is only the default")
     factor_periods: tuple[FactorPeriod, ...] = Field((), exclude=True)
+    removed_prices: tuple[EarlierPrices, ...] = Field((), exclude=True)
     left_open: tuple[str, ...] = Field((), exclude=True, description="What its entry in the file leaves to a person")
     keeps_samples: bool = Field(False, exclude=True)
     imported_until: datetime | None = Field(None, exclude=True)
@@ -124,9 +125,18 @@ class Meter(MeterDefinition):
         closes_an_interval = self.stamp == "end" and self.kind != "counter"
         return factors_at(stamps - 1 if closes_an_interval else stamps, self.factor, self.factor_periods)
 
-    def pricing(self, site: SiteDefinition) -> Pricing | None:
+    def pricing(self, site: Site) -> Pricing | None:
         """The meter's own tariff, or else the site's for what it measures. None where it has no price."""
-        return pricing_for(self.tariff, site.tariff_for(self.measures), amount_unit(self.unit, self.kind))
+        of_site = site.tariff_for(self.measures)
+        of_site = of_site and of_site.after(self.removed_prices)
+        return pricing_for(self.tariff, of_site, amount_unit(self.unit, self.kind))
+
+    def applied_tariff(self, site: Site) -> Tariff | None:
+        """The tariff that prices the meter, with its `per` named, so that it can be compared with others."""
+        if not (pricing := self.pricing(site)):
+            return None
+        unsaid = amount_unit(self.unit, self.kind) if self.tariff else "kWh"
+        return pricing.tariff.model_copy(update={"per": pricing.tariff.per or unsaid})
 
     @cached_property
     def grid(self) -> Grid:

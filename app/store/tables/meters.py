@@ -29,6 +29,8 @@ meters = Table(
     Column("factor_periods", Json),
     # Those of name, location and measures that the meter's entry in the file leaves out, and a person may fill in.
     Column("left_open", ARRAY(Text)),
+    # The prices that it had, if its own tariff was removed.
+    Column("removed_prices", Json),
 )
 
 # What changes with every reading, apart from what hardly ever does. Storing readings locks the meter's row here.

@@ -16,4 +16,14 @@ sites = Table(
     Column("floor_area", Double),
     Column("floor_area_unit", Text, nullable=False, server_default="m2"),
     Column("pupils", Integer),
+    # For each tariff that was removed, the prices that it had.
+    Column("removed_prices", Json),
+)
+
+currencies = Table(
+    "currencies",
+    metadata,
+    Column("code", Text, primary_key=True),
+    # A cost in this currency, times this, is its rank.
+    Column("weight", Double, nullable=False),
 )

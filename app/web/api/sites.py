@@ -22,7 +22,7 @@ def list_sites(_: Viewer, listing: List) -> Response:
 @router.post("", status_code=201)
 def create_site(service: TheService, _: Admin, definition: SiteDefinition) -> SavedSite:
     with service.engine.begin() as db:
-        return site_with_warnings(db, catalog.create_site(db, definition, service.now()))
+        return site_with_warnings(db, catalog.create_site(db, definition, service.now()), service.now())
 
 
 @router.get("/{id}")
@@ -34,7 +34,7 @@ def get_site(service: TheService, _: Viewer, id: Id) -> Site:
 @router.patch("/{id}")
 def edit_site(service: TheService, _: Admin, id: Id, patch: Patch) -> SavedSite:
     with service.engine.begin() as db:
-        return site_with_warnings(db, editing.edit_site(db, id, patch, service.now()))
+        return site_with_warnings(db, editing.edit_site(db, id, patch, service.now()), service.now())
 
 
 @router.delete("/{id}", status_code=204)

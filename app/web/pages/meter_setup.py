@@ -18,7 +18,7 @@ from app.services.catalog.names import meter_named, meters_sharing_a_name
 from app.services.catalog.sites import get_site
 from app.services.workflows.consequences import deletion_of_meter
 from app.services.workflows.factors import FactorCorrection, correct_factor, replace_factor, undo_correction
-from app.services.workflows.meters import StoredValues, delete_meter, edit_meter
+from app.services.workflows.meters import StoredValues, delete_meter, edit_meter, forget_own_prices
 from app.store.definitions.meters import Meter, MeterDefinition
 from app.store.definitions.rows import require_editable
 from app.web import confirmations, wording
@@ -101,10 +101,8 @@ def change_details(service: TheService, _: Admin, browser: TheBrowser, id: Id, f
         name = patch.get("name")
         if name != meter.name and not is_confirmed(form) and (other := meter_named(db, meter.site, name, but=id)):
             return ask_first(browser, form, get_site(db, meter.site), confirmations.same_name(meter, other))
-        if meter.tariff and meter.tariff.earlier and not patch.get("tariff", True) and not is_confirmed(form):
-            asked = confirmations.tariff_removal([meter.label], f"/setup/meters/{id}")
-            return ask_first(browser, form, get_site(db, meter.site), asked)
-        edit_meter(db, id, patch, service.now())
+        if edit_meter(db, id, patch, service.now()).removed_prices and form.prices_since() == "always":
+            forget_own_prices(db, id, service.now())
     return _back(browser, meter)
 
 

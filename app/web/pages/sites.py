@@ -14,6 +14,7 @@ from app.core.patches import patched
 from app.services.catalog.ids import id_from
 from app.services.catalog.names import site_named
 from app.services.catalog.sites import create_site, get_site, list_sites
+from app.services.catalog.warnings import doubt_about_zone
 from app.services.workflows.consequences import deletion_of_site
 from app.services.workflows.sites import delete_site, edit_site, require_deletable
 from app.store.definitions.sites import Site, SiteDefinition
@@ -49,8 +50,9 @@ def add_site(service: TheService, _: Admin, browser: TheBrowser, form: Form) -> 
     with service.engine.begin() as db:
         id = id_from(form.text("name"), {site.id for site in list_sites(db)}, "site")
         definition = form.read(SiteDefinition, id=id, tariff=_tariff(form))
-        if not is_confirmed(form) and (other := site_named(db, form.text("name"))):
-            return ask_first(browser, form, None, confirmations.same_site_name(other, "/setup/sites/new"))
+        doubts = site_named(db, form.text("name")), doubt_about_zone(definition, service.now())
+        if not is_confirmed(form) and (asked := confirmations.doubtful_site(*doubts, "/setup/sites/new")):
+            return ask_first(browser, form, None, asked)
         create_site(db, definition, service.now())
     return browser.go("/setup", site=id)
 
@@ -74,11 +76,12 @@ def change_site(service: TheService, _: Admin, browser: TheBrowser, id: Id, form
     with service.engine.begin() as db:
         site = get_site(db, id)
         _date_changed_prices(site, patch, form.prices_since())
-        if not is_confirmed(form) and (removed := _removed_with_a_past(site, patch)):
-            return ask_first(browser, form, site, confirmations.tariff_removal(removed, "/setup/tariff"))
-        is_renamed = patch["name"] != site.name
-        if is_renamed and not is_confirmed(form) and (other := site_named(db, form.text("name"), but=id)):
-            return ask_first(browser, form, site, confirmations.same_site_name(other, "/setup/tariff"))
+        after = patched(SiteDefinition, site, patch)
+        namesake = site_named(db, form.text("name"), but=id) if after.name != site.name else None
+        has_moved = (after.timezone, after.country) != (site.timezone, site.country)
+        about_zone = doubt_about_zone(after, service.now()) if has_moved else None
+        if not is_confirmed(form) and (asked := confirmations.doubtful_site(namesake, about_zone, "/setup/tariff")):
+            return ask_first(browser, form, site, asked)
         edit_site(db, id, patch, service.now())
     return browser.go("/setup/tariff", site=id, done="saved")
 
@@ -98,15 +101,9 @@ def _date_changed_prices(site: Site, patch: dict[str, Any], since: str | None) -
     """The form has one date for all its tariffs, and it is meant for those whose prices were changed."""
     after = patched(SiteDefinition, site, patch)
     for measures, given in _tariffs_in(patch).items():
-        old, new = site.tariff_for(measures), after.tariff_for(measures)
-        if given and old and new and old.on(date.max) != new.on(date.max):
+        old, new = site.tariff_for(measures), after.own_tariff(measures)
+        if given and new and (not old or old.on(date.max) != new.on(date.max)):
             given["since"] = since
-
-
-def _removed_with_a_past(site: Site, patch: dict[str, Any]) -> list[str]:
-    stored = {"electricity": site.tariff, **dict(site.tariffs)}
-    emptied = [measures for measures, given in _tariffs_in(patch).items() if not given]
-    return [measures for measures in emptied if (tariff := stored[measures]) and tariff.earlier]
 
 
 def _tariffs_in(patch: dict[str, Any]) -> dict[Measures, Any]:

@@ -51,6 +51,15 @@ def test_a_night_left_on_is_priced_by_the_hour():
     assert (result.currency, result.priority) == ("GBP", "high")
 
 
+def test_the_priority_goes_by_the_prices_of_the_incidents_own_days():
+    building = Building(days=4, noise=0).add(at(1, 18), 12, 50)
+    earlier = [{"until": at(30).date(), "price": 0.2}]
+    alone, followed = (
+        assessed(building, pricing=Pricing(tariff)) for tariff in (Tariff(price=0.2), Tariff(price=20, earlier=earlier))
+    )
+    assert (followed.priority, followed.cost) == (alone.priority, alone.cost) == ("high", pytest.approx(120, rel=0.01))
+
+
 def test_a_tariff_in_another_unit_is_converted():
     result = assessed(
         Building(days=4, noise=0).add(at(1, 18), 12, 50), unit="W", pricing=pricing_for(None, Tariff(price=2), "Wh")

@@ -1,6 +1,8 @@
 import pytest
 
+from app.core.summer_time import zone_with_summer_time
 from tests.support.rig import SCHOOL, meter_entry, school_load
+from tests.support.visiting import signed_in
 
 GYM = {"id": "gym", "site": "school", "kind": "power", "unit": "kW", "interval": "15min"}
 
@@ -111,3 +113,28 @@ def test_a_namesake_and_an_unsaid_fuel_are_saved_with_a_warning(rig):
     in_kwh = meter | {"id": "two", "kind": "energy", "unit": "kWh"}
     assert warned_of(rig.api.post("/meters", json=in_kwh)) == ["name", "measures"]
     assert warned_of(rig.api.patch("/meters/two", json={"name": "Kitchen", "measures": "gas"})) == []
+
+
+@pytest.mark.parametrize(
+    ("timezone", "country", "meant"),
+    [
+        ("EST", None, "America/New_York"),
+        ("UTC", "GB-ENG", "Europe/London"),
+        ("Etc/GMT-1", "DE", "Europe/Berlin"),
+        ("Etc/GMT+6", "US", "America/Chicago"),
+        ("UTC", None, None),
+        ("EST", "PA", None),
+        ("CET", "DE", None),
+        ("America/Phoenix", "US", None),
+    ],
+)
+def test_a_bare_offset_is_doubted_where_the_clocks_change(timezone, country, meant):
+    assert zone_with_summer_time(timezone, country, 2025) == meant
+
+
+def test_the_api_and_set_up_doubt_a_zone_without_summer_time(rig):
+    site = {"name": "Annex", "timezone": "UTC", "country": "GB"}
+    assert "Do the clocks change there?" in signed_in(rig).post("/setup/sites", data=site).text
+    assert rig.items("/sites") == []
+    (warning,) = rig.ok(rig.api.post("/sites", json=site | {"id": "annex"}))["warnings"]
+    assert warning.startswith("timezone:") and "Europe/London" in warning

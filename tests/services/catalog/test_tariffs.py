@@ -1,4 +1,5 @@
 from datetime import date
+from math import nan
 
 import pandas as pd
 import pytest
@@ -92,7 +93,14 @@ JANUARY_TO_MAY = pd.date_range("2025-01-15", periods=5, freq="30D")
         ([(2, {"price": 2, "since": "2025-05-01"}), (3, {"price": 3})], [1, 1, 1, 1, 3]),
         ([(2, {"price": 2}), (4, {"price": 3000, "per": "MWh"})], [1000, 2000, 2000, 3000, 3000]),
         ([(2, {"price": 2}), (4, {"price": 2, "currency": "EUR"})], [1, 2, 2, 2, 2]),
-        ([(2, {"price": 2}), (4, {"price": 3, "currency": "EUR"})], [3, 3, 3, 3, 3]),
+        ([(2, {"price": 2}), (4, {"price": 3, "currency": "EUR"})], [nan, nan, nan, 3, 3]),
+        ([(4, {"price": 3, "currency": "EUR", "since": "always"})], [3, 3, 3, 3, 3]),
+        ([(4, {"price": 1, "currency": "EUR", "since": "2025-03-01"})], [nan, nan, 1, 1, 1]),
+        ([(3, {"price": 2}), (3, {"price": 2, "currency": "EUR"})], [nan, nan, 2, 2, 2]),
+        ([(2, {"price": 2, "currency": "EUR"}), (4, {"price": 3})], [1, nan, nan, 3, 3]),
+        ([(2, {"price": 2, "per": "m3"}), (4, {"price": 3})], [1, nan, nan, 3, 3]),
+        ([(2, {"price": 2}), (4, {"price": 3, "per": "m3"})], [nan, nan, nan, 3, 3]),
+        ([(3, {"price": 2}), (4, {"price": 2, "earlier": [{"until": "2025-02-01", "price": 5}]})], [5, 1, 2, 2, 2]),
         ([(4, {"price": 3, "earlier": [{"until": "2025-02-01", "price": 5}]})], [5, 3, 3, 3, 3]),
     ],
 )
@@ -101,9 +109,24 @@ def test_a_price_holds_from_its_day_however_often_it_is_given_again(changes, pri
     tariff = succeeding(None, Tariff(price=1), date(2025, 1, 1))
     for month, given in changes:
         tariff = succeeding(tariff, Tariff(**given), date(2025, month, 1))
-    assert list(tariff.prices(JANUARY_TO_MAY)) == pytest.approx(prices)
+    assert list(tariff.prices(JANUARY_TO_MAY)) == pytest.approx(prices, nan_ok=True)
     restarted = succeeding(tariff, Tariff(**changes[-1][1]), date(2025, 6, 1))
-    assert list(restarted.prices(JANUARY_TO_MAY)) == pytest.approx(prices)
+    assert list(restarted.prices(JANUARY_TO_MAY)) == pytest.approx(prices, nan_ok=True)
+
+
+def test_prices_that_a_file_lists_stay_in_the_currency_in_which_they_were_listed():
+    listed = [{"until": "2025-02-01", "price": 5}]
+    tariff = succeeding(None, Tariff(price=4, currency="BGN", earlier=listed), date(2025, 1, 1))
+    for month in (4, 5):
+        tariff = succeeding(tariff, Tariff(price=2, currency="EUR", earlier=listed), date(2025, month, 1))
+        assert [(each.price, each.currency) for each in tariff.earlier] == [(5, "BGN"), (4, "BGN")]
+
+
+def test_a_restart_with_since_always_does_not_make_a_slip_of_an_old_price():
+    tariff = succeeding(None, Tariff(price=1, since="always"), date(2025, 1, 1))
+    for given in (Tariff(price=1, since="always"), Tariff(price=2)):
+        tariff = succeeding(tariff, given, date(2025, 3, 1))
+    assert list(tariff.prices(JANUARY_TO_MAY)) == [1, 1, 2, 2, 2]
 
 
 def monthly_costs(rig):
@@ -111,7 +134,7 @@ def monthly_costs(rig):
     rig.work(("ask",))
     own, sites = (rig.items(f"{path}/months")[:2] for path in ("/meters/main", "/sites/school"))
     assert [month["cost"] for month in own] == [month["cost"] for month in sites]
-    return [(round(month["cost"] / month["use"], 3), month["demand_cost"]) for month in own]
+    return [(month["cost"] and round(month["cost"] / month["use"], 3), month["demand_cost"]) for month in own]
 
 
 def feed(rig):
@@ -132,7 +155,7 @@ def test_a_new_price_in_the_file_leaves_the_past_months(rig):
         assert monthly_costs(rig) == [(0.2, 10), (0.5, 7)]
 
 
-def test_the_page_dates_only_the_price_that_was_changed_and_asks_before_a_past_is_lost(rig):
+def test_the_page_dates_only_the_price_that_was_changed(rig):
     gas = {"price": 1, "per": "kWh", "earlier": [{"until": "2025-01-20", "price": 2}]}
     site = {"id": "school", "timezone": ZONE, "tariff": {"price": 0.2}, "tariffs": {"gas": gas}}
     rig.ok(rig.api.post("/sites", json=site))
@@ -145,8 +168,81 @@ def test_the_page_dates_only_the_price_that_was_changed_and_asks_before_a_past_i
     assert monthly_costs(rig) == [(0.2, None), (0.3, None)]
     page = browser.get("/setup/tariff").text
     assert "Before Wed 1 Jan 2025: 0.2 USD per kWh" in page and "Before Mon 20 Jan 2025: 2 USD per kWh" in page
-    assert "Remove the tariff?" in browser.post("/setup/sites/school", data=form | {"price": ""}).text
+
+
+def test_a_tariff_that_is_removed_and_put_back_finds_its_past(rig):
+    rig.configure(SCHOOL + "tariff = { price = 0.2 }\n" + meter_entry())
+    feed(rig)
+    rig.advance(days=1)
+    rig.configure(SCHOOL + "tariff = { price = 0.3, since = 2025-01-01 }\n" + meter_entry())
+    for _restart in range(2):
+        rig.advance(days=1)
+        rig.configure(SCHOOL + meter_entry())
+    assert rig.get("/sites/school")["tariff"] is None
+    rig.configure(SCHOOL + "tariff = { price = 0.4 }\n" + meter_entry())
     assert monthly_costs(rig) == [(0.2, None), (0.3, None)]
+    assert price(rig, "main") == 0.4
+
+
+def test_a_meter_that_gives_up_its_own_tariff_keeps_it_for_the_past_unless_it_was_a_mistake(rig):
+    rig.configure(SCHOOL + "tariff = { price = 0.2 }\n")
+    meter = {"id": "main", "site": "school", "kind": "power", "unit": "kW", "interval": "1h", "tariff": {"price": 0.5}}
+    rig.ok(rig.api.post("/meters", json=meter))
+    feed(rig)
+    for patch in ({"tariff": None}, {"location": "B1"}, {"tariff": {"price": 0.7}}, {"tariff": None}):
+        rig.advance(days=1)
+        rig.ok(rig.api.patch("/meters/main", json=patch))
+        assert monthly_costs(rig) == [(0.5, None), (0.5, None)]
+    assert price(rig, "main") == 0.2
+    browser = signed_in(rig)
+    assert "0.5 USD per kWh" in browser.get("/setup/meters/main").text
+    assert browser.post("/setup/meters/main", data={"prices_hold": "always"}).status_code == 303
+    assert monthly_costs(rig) == [(0.2, None), (0.2, None)]
+
+
+def test_days_before_a_new_currency_have_no_cost_until_their_prices_are_given_in_it(rig):
+    old = {"price": 0.4, "currency": "BGN", "demand_charge": 20}
+    rig.ok(rig.api.post("/sites", json={"id": "school", "timezone": ZONE, "tariff": old}))
+    rig.configure(meter_entry())
+    feed(rig)
+    new = {"price": 0.21, "currency": "EUR", "demand_charge": 10, "since": "2025-01-01"}
+    saved = rig.ok(rig.api.patch("/sites/school", json={"tariff": new}))
+    assert monthly_costs(rig) == [(None, None), (0.21, 10)]
+    assert [(each["price"], each["currency"]) for each in saved["tariff"]["earlier"]] == [(0.4, "BGN")]
+    assert "before 2025-01-01" in saved["warnings"][0]
+    assert "0.4 BGN per kWh" in signed_in(rig).get("/setup/tariff").text
+    converted = {"earlier": [{"until": "2025-01-01", "price": 0.2}]}
+    assert rig.ok(rig.api.patch("/sites/school", json={"tariff": converted}))["warnings"] == []
+    assert monthly_costs(rig) == [(0.2, None), (0.21, 10)]
+
+
+def test_a_tariff_that_names_no_currency_is_in_that_of_the_site(rig):
+    tariffs = 'tariff = { price = 30, currency = "JPY" }\ntariffs.gas = { price = 150, per = "m3" }\n'
+    for _restart in range(2):
+        rig.configure(SCHOOL + tariffs + meter_entry(more="tariff = { price = 25 }"))
+        assert rig.get("/sites/school")["tariffs"]["gas"]["currency"] == "JPY"
+        assert rig.get("/meters/main")["tariff"]["currency"] == "JPY"
+
+
+def test_a_meter_that_turns_out_to_measure_gas_does_not_keep_the_price_of_electricity_for_its_past(rig):
+    rig.configure(SCHOOL + "tariff = { price = 0.2 }\n" + meter_entry())
+    feed(rig)
+    rig.advance(days=1)
+    rig.configure(
+        SCHOOL + "tariff = { price = 0.2 }\n" + meter_entry(more='measures = "gas"\ntariff = { price = 0.05 }')
+    )
+    assert monthly_costs(rig) == [(0.05, None), (0.05, None)]
+
+
+def test_a_group_has_no_price_for_days_on_which_its_meters_had_different_ones(rig):
+    sites = SCHOOL + "tariff = { price = 0.2 }\n" + SCHOOL.replace("school", "annex")
+    sites += "tariff = { price = 0.2, earlier = [{ until = 2025-01-01, price = 0.9 }] }\n"
+    groups = '[groups.both]\nadd = ["main", "far"]\n[groups.billed]\nadd = ["main", "far"]\nsite = "annex"\n'
+    rig.configure(sites + meter_entry() + meter_entry("far").replace("school", "annex") + groups)
+    for id in ("main", "far"):
+        rig.push(id, pd.Series(1.0, pd.date_range(at("2024-12-31 19:00"), periods=10, freq="h")))
+    costs = {id: [month["cost"] for month in rig.items(f"/groups/{id}/months")] for id in ("both", "billed")}
+    assert costs == {"both": [None, 2], "billed": [9, 2]}
 
 
 def test_a_group_of_gas_and_electricity_is_not_priced_as_electricity(rig):

@@ -52,6 +52,15 @@ def decide(rig, finding, decision, **more):
     return rig.api.post(f"/findings/{finding['id']}/decision", json={"decision": decision} | more)
 
 
+def test_a_finding_without_a_price_is_ranked_fairly_beside_one_in_yen(rig):
+    rig.configure(CONFIG.replace(QUICK, f'{QUICK}\ntariff = {{ price = 30, currency = "JPY" }}', 1))
+    feed(rig, FIRST, "2025-02-05")
+    assert [(each["meter"], each["currency"]) for each in rig.items("/findings", limit=1)] == [
+        ("gym", None),
+        ("main", "JPY"),
+    ]
+
+
 def test_findings_are_ranked_and_a_submeters_waste_is_not_its_main_meters_too(school):
     assert listed(school, limit=1) == [("gym", "baseload", "open"), ("main", "days_off", "open")]
     (gym,) = school.items("/findings", meter="gym", site="school")
