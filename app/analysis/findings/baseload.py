@@ -9,7 +9,7 @@ from app.analysis.findings import wording
 from app.analysis.findings.finding import Case, EvidenceChart, Waste, points
 from app.analysis.findings.reference import achieved
 from app.analysis.findings.steps import LASTS, LastingStep, lasting_step
-from app.analysis.findings.table import DayTable
+from app.analysis.findings.table import ALL_SEASONS, DayTable
 from app.core.formats import quantity
 
 GOOD_WEEKS = 0.2  # the quantile that is the reference
@@ -30,6 +30,8 @@ def find_baseload(table: DayTable) -> Waste:
     alive = table.daily(np.abs(table.use)) > 0
     if np.isfinite(floor[alive]).sum() < FEWEST_DAYS:
         return Waste(np.zeros_like(table.hours))
+    if table.may_heat and table.temperature is None and table.complete.sum() < ALL_SEASONS:
+        return Waste(np.zeros_like(table.hours))  # nothing tells a cold month from a wasteful one
     least = RAISED_OF_MEAN * table.mean_day / 24
     smallest_step = max(SMALLEST_STEP * np.nanmedian(floor), 2 * least)
     step = lasting_step(table, table.daily_floor, alive, smallest_step)

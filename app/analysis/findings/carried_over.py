@@ -1,6 +1,7 @@
 """Carries on an incident that lasted with no verdict, where the readings alone show no sharp step.
 
-The detector has shown that the change is real, so the only questions here are how large it is and whether it goes on.
+The detector has shown that use changed. The questions here are whether a season did it, how large the change is, and
+whether it goes on.
 """
 
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 from app.analysis.findings import wording
 from app.analysis.findings.finding import Case, Waste
 from app.analysis.findings.reference import achieved
+from app.analysis.findings.seasons import is_a_new_season
 from app.analysis.findings.steps import SIDE, YEAR
 from app.analysis.findings.table import DayTable, KnownChange
 from app.core.formats import quantity
@@ -24,6 +26,10 @@ def carry_over(table: DayTable, is_yield: bool) -> Waste:
         table = replace(table, use=np.abs(table.use))
     wasteful = -1 if is_yield else 1
     for change in sorted(table.changes, key=lambda each: (each.direction != wasteful, -each.daily_amount)):
+        days_since = np.arange(len(table)) - change.row
+        before, after = table.working & (days_since < 0) & (days_since >= -YEAR), table.working & (days_since >= 0)
+        if not is_yield and is_a_new_season(table, table.totals, before, after):
+            continue
         departures = change.direction * (table.totals - _without_the_change(table, change.row))
         departures[~table.counted] = np.nan
         if _still_lasts(change, departures[np.isfinite(departures)]):

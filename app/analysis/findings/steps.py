@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from app.analysis.findings.reference import achieved
+from app.analysis.findings.seasons import is_a_new_season
 from app.analysis.findings.table import DayTable
 
 LASTS = 28  # days, both before a step and after it
@@ -67,11 +68,13 @@ def _confirmed(table: DayTable, values: np.ndarray, rows: np.ndarray, jump: Last
     before = np.zeros(len(table), dtype=bool)
     before[rows[(rows < jump.row) & (rows >= jump.row - YEAR)]] = True
     after = rows[rows >= jump.row]
+    if not table.solar and is_a_new_season(table, values, before, np.isin(np.arange(len(table)), after)):
+        return None
     usual = achieved(values, table.weather, before, 0.5)[after]
     high = achieved(values, table.weather, before, BEYOND)[after]
     unseen = np.isnan(usual)
-    if unseen.mean() > 0.5 and (table.heats or table.solar) and not jump.known:
-        return None  # a first winter, most likely
+    if unseen.mean() > 0.5 and table.solar and not jump.known:
+        return None  # the sun stands lower than it has seen, most likely
     # In weather that had not been seen before, all that is known is where it stood before the step.
     last_level = np.median(values[before][-SIDE:])
     rise = values[after] - np.where(unseen, last_level, usual)

@@ -1,6 +1,7 @@
 """Tells which of a file's columns are submeters of another, where nobody has said."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,23 +11,35 @@ from app.core import units
 from app.core.errors import Invalid
 
 FITS_INSIDE = 0.98  # of the readings are no larger than the main meter's
-FOLLOWS = 0.7  # of each odd move of a submeter shows on its main meter
-FEWEST_READINGS = 200
+# Each odd move of a submeter shows on its main meter in full. Neighbours share some moves, but not in that measure.
+FOLLOWS = (0.6, 1.4)
+STANDARD_ERRORS = 3
+FEWEST_MOVES = 200
 
 
-def likely_parents(meters: Mapping[str, SurveyedMeter]) -> dict[str, str | None]:
-    """For each meter, the smallest of those that seem to include it.
+class Nesting(NamedTuple):
+    parents: dict[str, str | None]
+    """For each meter, the smallest of those that its readings show to include it."""
+    unclear: dict[str, list[str]]
+    """For each meter without a parent, those of which the readings cannot tell whether they include it."""
 
-    A wrong guess can only make the larger meter's findings smaller. A missed one would count waste twice.
+
+def nesting(meters: Mapping[str, SurveyedMeter], proof: float = FOLLOWS[0]) -> Nesting:
+    """Finds the submeters. A wrong one would hide the larger meter's waste, so each needs proof.
+
+    `proof` is the share of its moves that must show beyond chance. Less will do where a person confirms the answer.
     """
     readings = {name: _comparable(meter) for name, meter in meters.items()}
     by_size = sorted(meters, key=lambda name: readings[name][1].mean())
-    parents: dict[str, str | None] = {}
+    found = Nesting(dict.fromkeys(meters), {})
     for place, name in enumerate(by_size):
         dimension, own = readings[name]
         larger = (other for other in by_size[place + 1 :] if readings[other][0] == dimension)
-        parents[name] = next((other for other in larger if _includes(readings[other][1], own)), None)
-    return {name: parents[name] for name in meters}
+        answers = {other: includes(readings[other][1], own, proof) for other in larger}
+        found.parents[name] = next((other for other, answer in answers.items() if answer), None)
+        if not found.parents[name]:
+            found.unclear[name] = [other for other, answer in answers.items() if answer is None]
+    return found
 
 
 def _comparable(meter: SurveyedMeter) -> tuple[str, pd.Series]:
@@ -43,16 +56,29 @@ def _comparable(meter: SurveyedMeter) -> tuple[str, pd.Series]:
         return f"{meter.measures} {unit}", amounts
 
 
-def _includes(main: pd.Series, part: pd.Series) -> bool:
+def includes(main: pd.Series, part: pd.Series, proof: float = FOLLOWS[0]) -> bool | None:
+    """Whether one meter's amounts include another's. None where the readings cannot tell."""
     both = pd.concat([main, part], axis=1, join="inner").dropna()
-    if len(both) < FEWEST_READINGS or (both.iloc[:, 1] <= both.iloc[:, 0] * 1.02).mean() < FITS_INSIDE:
+    if both.empty or (both.iloc[:, 1] <= both.iloc[:, 0] * 1.02).mean() < FITS_INSIDE:
         return False
     # Two buildings share their timetable, but not the ways in which a moment differs from the week before.
-    moves = (both - both.shift(freq="7D")).diff().dropna().to_numpy()
-    # Nor the largest of those, which come of holidays and clock changes.
-    moves = moves[np.abs(moves[:, 1]) <= np.quantile(np.abs(moves[:, 1]), 0.9)] if len(moves) else moves
-    if not (spread := moves[:, 1] @ moves[:, 1]):
-        return False
-    slope = moves[:, 0] @ moves[:, 1] / spread
-    error = np.std(moves[:, 0]) / np.sqrt(spread)
-    return bool(slope >= max(FOLLOWS, 3 * error))
+    moves = (both - both.shift(freq="7D")).diff()
+    # They share the weather too, but hardly the jitter from one move to the next.
+    ranges = [_share_that_shows(each.dropna().to_numpy()) for each in (moves, moves.diff())]
+    if all(proof <= low <= FOLLOWS[1] and (low + high) / 2 >= FOLLOWS[0] for low, high in ranges):
+        return True
+    return False if all(high < FOLLOWS[0] for _, high in ranges) else None
+
+
+def _share_that_shows(moves: np.ndarray) -> tuple[float, float]:
+    """The least and the most of each move in the second column that may show in the first."""
+    if len(moves) < FEWEST_MOVES:
+        return -np.inf, np.inf
+    # The largest come of holidays and clock changes, which neighbours share.
+    main, part = moves[np.abs(moves[:, 1]) <= np.quantile(np.abs(moves[:, 1]), 0.9)].T
+    if not (spread := part @ part):
+        return -np.inf, np.inf
+    share = main @ part / spread
+    # Both move most by day, so each residual is weighed by its own move.
+    margin = STANDARD_ERRORS * np.linalg.norm((main - share * part) * part) / spread
+    return share - margin, share + margin

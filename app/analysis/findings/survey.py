@@ -165,6 +165,7 @@ def _prepared(meter: SurveyedMeter, first: date | None, stop: date | None) -> Da
         table,
         counted=(rows >= (first - table.first).days) & (rows < (stop - table.first).days),
         solar=bool(exports),
+        is_fuel=meter.measures in ("gas", "heat"),
         changes=tuple(_known_change(each, table, meter.history.grid) for each in unexplained),
     )
 
@@ -222,7 +223,7 @@ def _priced(meter: SurveyedMeter, table: DayTable, kind: FindingKind, waste: Was
 
 def _yearly(table: DayTable, case: Case, excess: float) -> float:
     years = table.hours[table.counted].sum() / (24 * YEAR)
-    if table.heats:
+    if table.may_heat:
         # What a winter wastes says nothing of the summer, so no part of a year is scaled up.
         return excess / max(float(years), 1)
     return float(excess / years if case.yearly is None else case.yearly)

@@ -21,6 +21,7 @@ FEWEST_SLOTS = 6  # a day with fewer does not show its night
 DARK_HOURS = (21, 4)
 COLDEST_DAY_OF_YEAR = 20  # or the hottest: only nearness in the season matters
 HEATS = 2.5  # the coldest fifth of the days use this many times what the warmest do
+ALL_SEASONS = 300  # days
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class DayTable:
     """The days whose waste is to be reported. All days serve as a reference."""
     solar: bool = False
     """Whether solar panels behind the meter hide its daytime use."""
+    is_fuel: bool = False
+    """Whether the meter measures gas or heat."""
     changes: tuple[KnownChange, ...] = ()
 
     def __len__(self) -> int:
@@ -158,10 +161,20 @@ class DayTable:
     @cached_property
     def heats(self) -> bool:
         """Whether most of its use in the cold is heating."""
+        return self.temperature is not None and self._uses_far_more_in_the_cold
+
+    @cached_property
+    def may_heat(self) -> bool:
+        """Whether it heats, or measures gas or heat and has not shown in all weathers that it does not."""
+        is_untried = self.temperature is None or self.complete.sum() < ALL_SEASONS
+        return self._uses_far_more_in_the_cold or (self.is_fuel and bool(is_untried))
+
+    @cached_property
+    def _uses_far_more_in_the_cold(self) -> bool:
         known = self.working & np.isfinite(self.weather)
-        if self.temperature is None or not known.any():
+        if not known.any():
             return False
-        temperature, totals = self.temperature[known], self.totals[known]
+        temperature, totals = self.weather[known], self.totals[known]
         cold, warm = np.quantile(temperature, [0.2, 0.8])
         return bool(np.median(totals[temperature <= cold]) > HEATS * max(np.median(totals[temperature >= warm]), 0))
 

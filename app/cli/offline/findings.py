@@ -1,5 +1,6 @@
 """Findings from a file or from stored meters: a table, a report with charts, and their sentences."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -8,7 +9,7 @@ import pandas as pd
 
 from app.analysis.findings.finding import KIND_NAMES, EvidenceChart, Finding
 from app.analysis.findings.rulings import PastIncident
-from app.analysis.findings.submeters import likely_parents
+from app.analysis.findings.submeters import Nesting, nesting
 from app.analysis.findings.survey import DAYS_NEEDED, SurveyedMeter, survey_family
 from app.analysis.ranking import currency_weights, rank_of_amount
 from app.cli.offline.inputs import Inputs, LoadedMeter
@@ -39,7 +40,7 @@ def findings(inputs: Inputs, request: FindingsRequest, out: Path) -> None:
     prepare(out)
     meters = {meter.name: _as_surveyed(meter, request.price) for meter in inputs.meters}
     _check_period(list(meters.values()), request)
-    parents = _parents(inputs, meters, request)
+    parents, unclear = _nesting(inputs, meters, request)
     notes = [*inputs.notes, *_notes_on_submeters(parents)]
     show_notes(notes)
 
@@ -52,6 +53,7 @@ def findings(inputs: Inputs, request: FindingsRequest, out: Path) -> None:
         elif not survey.findings:
             said.append(f"{name}: no lasting waste found.")
     found = _costliest_first(found, meters)
+    said += _possible_overlaps(unclear, {name for name, finding in found if finding.excess})
 
     timezone = inputs.meters[0].history.grid.timezone
     table = pd.DataFrame([vars(finding) | {"meter": name} for name, finding in found], columns=COLUMNS)
@@ -105,15 +107,26 @@ def _check_period(meters: list[SurveyedMeter], request: FindingsRequest) -> None
         raise Invalid(f"the readings run from {begins} to {ends}, which is outside the days asked for")
 
 
-def _parents(inputs: Inputs, meters: dict[str, SurveyedMeter], request: FindingsRequest) -> dict[str, str | None]:
+def _nesting(inputs: Inputs, meters: dict[str, SurveyedMeter], request: FindingsRequest) -> Nesting:
     if request.main and request.main not in meters:
         raise Invalid(f"--main: there is no meter {request.main!r}; there are {listed(list(meters), most=10)}")
     if request.main or request.separate:
-        return {name: None if name == request.main else request.main for name in meters}
-    parents = likely_parents(meters)
+        return Nesting({name: None if name == request.main else request.main for name in meters}, {})
+    parents, unclear = nesting(meters)
     # A stored meter says what it is a submeter of. Only where that meter is left out may another be above it.
     stored = (meter for meter in inputs.meters if meter.site)
-    return parents | {meter.name: meter.parent for meter in stored if meter.parent in (None, *meters)}
+    known = {meter.name: meter.parent for meter in stored if meter.parent in (None, *meters)}
+    return Nesting(parents | known, {name: larger for name, larger in unclear.items() if name not in known})
+
+
+def _possible_overlaps(unclear: dict[str, list[str]], wasteful: set[str]) -> Iterator[str]:
+    """Asks about a meter that may be part of another, where both have waste and so the answer matters."""
+    for name, larger in unclear.items():
+        if name in wasteful and (mains := [each for each in larger if each in wasteful]):
+            yield (
+                f"{name}: the readings cannot tell whether it is part of {' or '.join(mains[:3])}, so each is given "
+                "by itself. Before adding their findings up, say which it is with --main or --separate."
+            )
 
 
 def _notes_on_submeters(parents: dict[str, str | None]) -> list[str]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pandas as pd
 
-from app.analysis.findings.submeters import likely_parents
+from app.analysis.findings.submeters import nesting
 from app.analysis.findings.survey import SurveyedMeter
 from app.analysis.history import History
 from app.store.definitions.meters import Meter
@@ -17,9 +17,8 @@ MOST_COMPARED = 30
 
 def seeming_parents(recent: Mapping[str, tuple[Meter, pd.Series]]) -> dict[str, str | None]:
     """Takes each column's meter and last readings. Gives, for each, the column that seems to include it."""
-    return likely_parents(
-        {
-            column: SurveyedMeter(column, meter.kind, meter.unit, History(meter.grid, values.dropna()), meter.measures)
-            for column, (meter, values) in recent.items()
-        }
-    )
+    surveyed = {
+        column: SurveyedMeter(column, meter.kind, meter.unit, History(meter.grid, values.dropna()), meter.measures)
+        for column, (meter, values) in recent.items()
+    }
+    return nesting(surveyed, proof=0).parents

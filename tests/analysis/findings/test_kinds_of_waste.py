@@ -143,6 +143,25 @@ def test_an_incident_that_lasted_goes_on_as_a_finding_even_with_no_sharp_step():
     assert school.findings(back_to_normal, incidents=[lasted]) == {}
 
 
+@pytest.mark.parametrize(("measures", "signals"), [("gas", None), ("gas", {}), ("electricity", None)])
+def test_a_first_heating_season_is_no_waste_even_after_an_incident_that_lasted(measures, signals):
+    new = Building(days=185, first="2024-07-01")
+    heating = (new.day >= 105) * (20 + 3 * (15 - new.temperature).clip(lower=0)) * (0.4 + new.busy)
+    start, end = (new.grid.midnight(new.date(day)) for day in (105, 133))
+    lasted = PastIncident("high_use", 1, start, end, None, True, heating[new.day < 133].sum())
+    assert new.findings(new.load / 2 + heating, signals, measures=measures, incidents=[lasted]) == {}
+
+
+def test_a_first_cooling_season_is_no_waste_but_a_steady_load_that_came_with_it_is():
+    new = Building(days=215, first="2024-01-01")
+    cooling = (new.day >= 140) * 1.5 * (new.temperature - 8).clip(lower=0) * new.busy
+    start, end = (new.grid.midnight(new.date(day)) for day in (140, 168))
+    lasted = PastIncident("high_use", 1, start, end, None, True, cooling[new.day < 168].sum())
+    assert "lasting_change" not in new.findings(new.load + cooling, incidents=[lasted])
+    steady = new.findings(new.load + 18 * (new.day >= 140) * new.busy, incidents=[lasted])
+    assert only(steady, "lasting_change").yearly_excess == near(18 * 9 * 260)
+
+
 def test_a_drop_that_lasted_is_told_and_is_no_waste():
     load = school.load - 20 * (school.busy & (school.day >= 280))
     lasted = incident(280, 28, direction=-1, kind="drop", lasting=True, excess=-180 * 20)

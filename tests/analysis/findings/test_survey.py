@@ -2,12 +2,13 @@ from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.analysis.findings.reference import achieved
-from app.analysis.findings.submeters import likely_parents
+from app.analysis.findings.submeters import includes, nesting
 from app.analysis.findings.survey import survey, survey_family
 from tests.support.wasteful import Building
 
@@ -52,8 +53,18 @@ def test_a_main_meter_claims_only_what_its_submeters_do_not_whatever_their_unit_
 def test_submeters_are_told_from_a_separate_building_with_the_same_timetable():
     gym, neighbour = Building(days=182, seed=1).load / 2, Building(days=182, seed=2).load / 2
     loads = {"gym": gym, "main": school.load + gym, "neighbour": neighbour}
-    parents = likely_parents({name: school.meter(load) for name, load in loads.items()})
+    parents = nesting({name: school.meter(load) for name, load in loads.items()}).parents
     assert parents == {"gym": "main", "main": None, "neighbour": None}
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("size", [1, 8])
+def test_a_neighbour_that_shares_the_weather_is_no_submeter(seed, size):
+    random = np.random.default_rng(seed)
+    weather = pd.Series(random.normal(0, 1, len(school.times)), school.times).rolling(8, min_periods=1).sum()
+    small, large = (weather + random.normal(0, 0.7, len(weather)) + 30 for _ in range(2))
+    assert not includes(size * large + 50, small)
+    assert includes(small + 30 + random.normal(0, 2, len(weather)), small)
 
 
 def test_the_amount_is_of_the_days_asked_for_and_missing_days_are_not_waste():

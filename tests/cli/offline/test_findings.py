@@ -32,6 +32,13 @@ def test_a_submeter_in_the_file_is_counted_once_unless_it_is_said_to_be_separate
     assert sorted(run(tmp_path, columns, "--separate")[1].meter) == ["gym", "main"]
 
 
+def test_a_column_that_may_or_may_not_be_a_submeter_keeps_its_waste_and_is_asked_about(tmp_path):
+    columns = {"main": 50 * (school.load + 8 * (school.day >= 90)), "kiosk": GYM / 5}
+    said, table = run(tmp_path, columns)
+    assert table.excess.tolist() == run(tmp_path, columns, "--separate")[1].excess.tolist()
+    assert "kiosk: the readings cannot tell whether it is part of main" in said
+
+
 def test_no_findings_is_a_table_with_its_header_and_the_reason(tmp_path):
     said, table = run(tmp_path, {"tidy": school.load, "new": school.load[-100:]}, "--separate")
     assert table.empty and list(table)[:4] == ["meter", "kind", "excess", "sentence"]
