@@ -62,12 +62,20 @@ def plain_measures(unit: str, name: str) -> Measures | None:
     return "water" if amount in _LIQUID_UNITS and not _says(words, "oil|diesel|fuel") else None
 
 
+@lru_cache(maxsize=4096)
 def is_only_assumed(unit: str, name: str) -> bool:
     """Whether it is taken for electricity only because nothing objects, although gas or heat often comes like this."""
     words, found = _words(name), parse_unit(unit)
     if plain_measures(unit, name) != "electricity" or "gas" not in possible_measures(unit):
         return False
     return not _says(words, _ELECTRIC_LOAD) and (not found.is_rate or _says(words, "heating|cooling"))
+
+
+def as_submeter(unit: str, name: str, above: Measures | None) -> Measures | None:
+    """Gas or heat, where the meter above measures that and nothing says that this one does not."""
+    if above not in ("gas", "heat") or above not in possible_measures(unit) or _says(_words(name), _ELECTRIC_LOAD):
+        return None
+    return above if plain_measures(unit, name) == "electricity" else None
 
 
 def _words(name: str) -> str:

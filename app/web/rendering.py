@@ -66,6 +66,7 @@ class Browser:
             site_in_view=site,
             static=lambda name: self.url(f"/static/{name}", v=find_asset(name).version),
             path=own_path(request.scope),
+            query=request.url.query,
             user=getattr(request.state, "caller", None),
             now=service.now(),
             credits_weather=bool(service.config.weather),

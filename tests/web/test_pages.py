@@ -94,6 +94,9 @@ def test_the_home_page_does_not_add_a_submeters_cost_to_that_of_its_main_meter(s
         db.execute(text("UPDATE incidents SET weekly_cost = 100.4, part_of = NULL"))
     said = words(signed_in(school).get("/"))
     assert "2 open incidents" in said and "Together they cost 100 USD a week" in said
+    with school.engine.begin() as db:
+        db.execute(text("UPDATE incidents SET weekly_cost = 120 WHERE sentence LIKE 'Gym%'"))
+    assert "Together they cost 120 USD a week" in words(signed_in(school, "viewer").get("/"))
 
 
 def test_a_group_names_its_meters_that_need_a_look(school):

@@ -20,7 +20,7 @@ from tests.support.visiting import page_routes, signed_in
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("reach")]
 
 # Tables that belong to no site. A route that shows one must not be open to those who are limited.
-OF_THE_WHOLE_SERVICE = {
+OF_THE_WHOLE_SERVICE = {"currencies",
     "heartbeats", "job_requests", "procrastinate_jobs", "source_health",
     "people", "service_address", "sessions", "sign_in_links", "source_states", "tokens",
 }  # fmt: skip

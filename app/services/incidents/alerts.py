@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from app.connectors.notifications.preferences import PRIORITIES
 from app.core.formats import money, quantity
+from app.services.catalog.assumptions import assumed_among, assumption
 from app.services.context.service import Service
 from app.services.incidents.lookup import get_incident
 from app.services.incidents.places import places
@@ -64,6 +65,8 @@ def page_of(id: int) -> str:
 def notice_of(db: Connection, incident: StoredIncident, occasion: str, type: str, prefix: str = "") -> Notice:
     what = "source down" if incident.source else "no readings" if incident.meter is None else incident.kind_name.lower()
     lines = [incident.sentence, stakes(incident), *(f"Where: {place}" for place in places(db, incident))]
+    if stakes(incident) and incident.cost is not None:
+        lines.insert(2, assumption(assumed_among(db, [incident.meter])))
     if incident.status == "open" and incident.checks:
         lines += ["Check first:", *(f"- {check}" for check in incident.checks)]
     return Notice(

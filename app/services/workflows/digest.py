@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from app.connectors.notifications.preferences import Weekly
 from app.core.formats import money, quantity
+from app.services.catalog.assumptions import assumed_among, assumption
 from app.services.catalog.sites import list_sites
 from app.services.context.service import Service
 from app.services.findings.lookup import FindingFilter, list_findings
@@ -69,6 +70,9 @@ def _digest(db: Connection, key: str, site: Site, now: datetime) -> Notice:
     waste = list_findings(db, FindingFilter(site=site.id), limit=TOP_FINDINGS, now=now)
     if waste:
         body += "\n\n" + "\n".join(["Where the money goes:", *map(_finding_line, waste)])
+    priced = [each.meter for each in week if each.currency] + [each.meter for each in waste if each.currency]
+    if assumed := assumption(assumed_among(db, priced)):
+        body += f"\n\n{assumed}"
     title = f"{site.label}: {len(still_open)} open, {len(over)} over" if week else f"{site.label}: a quiet week"
     data = {"open": still_open[:MOST_LISTED], "over": over[:MOST_LISTED], "findings": waste}
     spoken_of = {site.id, *(id for incident in (*week, *late.incidents) for id in incident.sites)}

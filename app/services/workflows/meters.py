@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection
 
-from app.analysis.measures import possible_measures
+from app.analysis.measures import as_submeter, possible_measures
 from app.core import units
 from app.core.errors import Conflict, Invalid
 from app.core.patches import patched
@@ -171,6 +171,10 @@ def _save(
     """`origin` are the columns that say where the definition came from, and what it left unsaid."""
     lock_definitions(db)
     timezone = _check_references(db, definition)
+    if definition.parent and not definition.measures:
+        above = get_meter(db, definition.parent).measures
+        inherited = as_submeter(definition.unit, definition.name or definition.id, above)
+        definition = definition.model_copy(update={"measures": inherited})
     before = find_meter(db, definition.id)
     site = get_site(db, (before or definition).site)
     definition, removed = meter_with_past_prices(definition, before, site, now)

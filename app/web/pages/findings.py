@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.meters import get_meter
 from app.services.catalog.sites import get_site, list_sites
 from app.services.findings import deciding, ownership
@@ -46,8 +47,10 @@ def findings_page(
         chosen = FindingFilter(site and get_site(db, site).id, [meter] if meter else None, status=status or None)
         found = list_charted_findings(db, chosen, after, CARDS + 1, now=service.now())
         totals, progress, sites = total_findings(db, chosen), survey_progress(db, chosen), list_sites(db)
+        assumed = assumed_among(db, (each.meter for each in found))
     return browser.show(
         "findings.html",
+        assumed=assumed,
         cards=[(finding, finding_sketch(finding.chart)) for finding in found[:CARDS]],
         more=found[CARDS - 1].cursor if len(found) > CARDS else None,
         after=after,
@@ -67,8 +70,10 @@ def finding_page(service: TheService, _: Viewer, browser: TheBrowser, id: Findin
         owners = possible_owners(db, [finding.site])
         meter = get_meter(db, finding.meter)
         saving = get_saving(db, finding.saving) if finding.saving else None
+        assumed = assumed_among(db, [meter.id])
     return browser.show(
         "finding.html",
+        assumed=assumed,
         finding=finding,
         site=site,
         owners=owners,

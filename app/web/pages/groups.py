@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from app.core.errors import Conflict, Invalid, NotFound
 from app.core.fields import Id, validated
 from app.core.grid import DAY
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.meters import meters_by_id
 from app.services.groups import catalog
 from app.services.groups.bands import day_bands
@@ -52,7 +53,10 @@ def group_page(service: TheService, _: Viewer, browser: TheBrowser, id: Id) -> R
             cause = group.waiting_for or str(why)
             return browser.show("group_waiting.html", group=group, why=cause, inside=_inside(db, group))
         peak, inside, offered = peak_outlook(db, subject, now), _inside(db, group), _asking(db, subject, now)
-    return browser.show("group.html", plotly=True, group=group, days=days, peak=peak, inside=inside, **offered)
+        assumed = assumed_among(db, subject.weights) if peak.demand_charge else []
+    return browser.show(
+        "group.html", plotly=True, assumed=assumed, group=group, days=days, peak=peak, inside=inside, **offered
+    )
 
 
 @router.get("/{id}/fan")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.freshness import freshness
 from app.services.catalog.meters import meters_by_id
 from app.services.catalog.sites import get_site, list_sites
@@ -62,7 +63,8 @@ def home(
             "places": {incident.id: places_of(incident, its) for incident in awake},
             "snoozed": [incident for incident in shown if incident.snoozed_until],
             "open_count": sum(count_open(db, site).values()) if after or len(found) > CARDS else len(found),
-            "costs": weekly_costs(awake, its),
+            "costs": weekly_costs(db, awake, its),
+            "assumed": assumed_among(db, [*(each.meter for each in shown), *(each.meter for each in waste)]),
             "mine": mine,
             "overdue": overdue,
             "after": after,

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from app.analysis.detection.incident import Outcome
 from app.core.fields import Id, Name
 from app.core.grid import DAY, Grid
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.meters import get_meter
 from app.services.catalog.sites import get_site, list_sites
 from app.services.groups.subjects import single
@@ -106,6 +107,7 @@ def incident_page(service: TheService, caller: Viewer, browser: TheBrowser, id: 
         content: dict[str, Any] = {
             "site": get_site(db, incident.site) if incident.site else None,
             "chart": meter and incident_chart(db, incident, meter, now),
+            "assumed": assumed_among(db, [incident.meter]),
             "places": places_of(incident, submeters),
             "submeters": list(submeters.values()),
             "lead": incident.part_of if incident.part_of in alike else None,

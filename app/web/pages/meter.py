@@ -15,6 +15,7 @@ from app.analysis.operations.wording import position_names
 from app.core.fields import Id
 from app.core.grid import DAY
 from app.core.json_output import written_cells
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.meters import find_meter, get_meter, submeters_in_use
 from app.services.catalog.sites import get_site
 from app.services.findings.lookup import FindingFilter, list_findings
@@ -64,6 +65,7 @@ def meter_page(service: TheService, _: Viewer, browser: TheBrowser, id: Id) -> R
             "figures": live if is_live else _replayed_figures(db, meter, now),
             "routine": get_routine(db, meter).summary if study else [],
             "position_names": position_names(study.positions) if study else [],
+            "assumed": assumed_among(db, [id]),
             "review": history_progress(db, [id]),
             "findings": list_findings(db, FindingFilter(meters=[id]), now=now),
         }

@@ -1,5 +1,6 @@
 """Set-up: a site's meters, and changing, correcting or deleting one."""
 
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -32,6 +33,7 @@ router = APIRouter(prefix="/setup/meters")
 
 ROWS = 200
 USUAL_MINUTES = (1, 5, 10, 15, 30, 60, 1440)
+_OWN_PAGE = re.compile(r"/(?!/)[\w./?=&%+-]*", re.ASCII)
 
 
 @router.get("")
@@ -120,6 +122,15 @@ def _details(form: Fields, meter: Meter) -> dict[str, Any]:
     if bool(form.text("operations")) != bool(meter.operations):
         patch["operations"] = not meter.operations
     return patch
+
+
+@router.post("/{id}/measures")
+def say_what_it_measures(service: TheService, _: Admin, browser: TheBrowser, id: Id, form: Form) -> Response:
+    """Answers the question that a page with the meter's costs asks, and goes back to that page."""
+    with service.engine.begin() as db:
+        edit_meter(db, id, {"measures": form.text("measures")}, service.now())
+    back = form.text("back")
+    return browser.go(back if _OWN_PAGE.fullmatch(back) else "/", site=None)
 
 
 @router.post("/{id}/meaning")

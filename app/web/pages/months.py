@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from app.analysis.months.periods import MonthUse
 from app.core.fields import Id
 from app.core.patches import patched
+from app.services.catalog.assumptions import AssumedMeter, assumed_among, assumed_at
 from app.services.catalog.meters import lock_definitions
 from app.services.catalog.sites import get_site, list_sites, save_site
 from app.services.context.service import Service
@@ -49,6 +50,7 @@ class _Months:
     label: str
     items: list[MonthUse] | list[SiteMonth]
     has_billing_day: bool
+    assumed: list[AssumedMeter]
     site: Site | None = None
 
 
@@ -59,13 +61,17 @@ def months_page(
     with service.engine.connect() as db:
         sites = list_sites(db)
         if found := _months_of(db, service, whose, asked):
-            return browser.show("months.html", found=found, whose=vars(whose), asked=asked, sites=sites)
+            return browser.show(
+                "months.html", found=found, whose=vars(whose), asked=asked, sites=sites, assumed=found.assumed
+            )
         months = known_months(db)
         month = month or usual_month(months, service.now().date())
-        uses = compare_sites(db, month)
+        uses, assumed = compare_sites(db, month), assumed_at(db, [site.id for site in sites])
     in_feet = {site.floor_area_unit for site in sites if site.floor_area} == {"ft2"}
     area = ("ft²", SQUARE_FOOT) if in_feet else ("m²", 1)
-    return browser.show("months_of_sites.html", month=month, months=months, uses=uses, sites=sites, area=area)
+    return browser.show(
+        "months_of_sites.html", month=month, months=months, uses=uses, sites=sites, area=area, assumed=assumed
+    )
 
 
 @router.get("/months.csv")
@@ -90,9 +96,11 @@ def report_page(
 ) -> Response:
     with service.engine.connect() as db:
         report = monthly_report(db, get_site(db, id), date.fromisoformat(f"{month}-01"), service.now())
-        months = known_months(db, id)
+        months, assumed = known_months(db, id), assumed_at(db, [id])
     uses = [(use, month_sketch(use, days)) for use, days in report.uses]
-    return browser.show("month.html", report=report, uses=uses, month=month, months=months, most=MOST_INCIDENTS)
+    return browser.show(
+        "month.html", report=report, uses=uses, month=month, months=months, most=MOST_INCIDENTS, assumed=assumed
+    )
 
 
 @router.post("/{id}/size")
@@ -111,10 +119,11 @@ def _months_of(db: Connection, service: Service, whose: WhoseMonths, asked: Mont
         subject = get_subject(db, "meter" if whose.meter else "group", id)
         pricing = pricing_of(db, subject)
         items = subject_months(db, subject, asked, service.now())
-        return _Months(subject.label, items, bool(pricing and pricing.tariff.billing_day > 1))
+        assumed = assumed_among(db, subject.weights) if pricing else []
+        return _Months(subject.label, items, bool(pricing and pricing.tariff.billing_day > 1), assumed)
     if whose.site:
         site = get_site(db, whose.site)
         tariffs = [site.tariff, *dict(site.tariffs).values()]
         has_billing_day = any(tariff and tariff.billing_day > 1 for tariff in tariffs)
-        return _Months(site.label, site_months_of(db, site, asked), has_billing_day, site)
+        return _Months(site.label, site_months_of(db, site, asked), has_billing_day, assumed_at(db, [site.id]), site)
     return None

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Path, Query, Response
 from sqlalchemy import Connection
 
 from app.core.errors import Invalid
+from app.services.catalog.assumptions import assumed_among
 from app.services.catalog.meters import list_meters
 from app.services.catalog.sites import list_sites
 from app.services.groups.catalog import GroupDirectory, get_subject
@@ -42,9 +43,12 @@ def savings_page(
         found = lookup.list_savings(db, after, ROWS + 1, site=site, meter=meter, group=group)
         subject = _subject(db, meter, group)
         sites = list_sites(db)
+        assumed = assumed_among(db, (each.meter for each in found))
     more = found[ROWS - 1].id if len(found) > ROWS else None
     asked = {"site": site, "meter": meter, "group": group}
-    return browser.show("savings.html", savings=found[:ROWS], more=more, sites=sites, subject=subject, asked=asked)
+    return browser.show(
+        "savings.html", savings=found[:ROWS], more=more, sites=sites, subject=subject, asked=asked, assumed=assumed
+    )
 
 
 @router.get("/new")
@@ -95,7 +99,10 @@ def record_change(service: TheService, caller: Operator, browser: TheBrowser, fo
 def saving_page(service: TheService, _: Viewer, browser: TheBrowser, id: SavingId) -> Response:
     with service.engine.connect() as db:
         saving, days = lookup.get_saving(db, id), lookup.saving_days(db, [id])[id]
-    return browser.show("saving.html", saving=saving, running=running_sketch(days), daily=daily_sketch(days))
+        assumed = assumed_among(db, [saving.meter])
+    return browser.show(
+        "saving.html", saving=saving, running=running_sketch(days), daily=daily_sketch(days), assumed=assumed
+    )
 
 
 @router.post("/{id}")

@@ -9,7 +9,8 @@ from app.analysis.tariff import Tariff
 from app.analysis.tariff_changes import succeeding
 from app.services.catalog.meters import get_meter
 from app.services.catalog.sites import get_site
-from tests.support.rig import SCHOOL, ZONE, at, meter_entry
+from tests.support.judged_school import alerts
+from tests.support.rig import SCHOOL, ZONE, at, meter_entry, school_load
 from tests.support.visiting import signed_in
 
 TARIFFS = """
@@ -251,3 +252,31 @@ def test_a_group_of_gas_and_electricity_is_not_priced_as_electricity(rig):
     for id in ("main", "gas", "annex"):
         rig.push(id, pd.Series(1.0, pd.date_range(at("2025-02-01"), periods=10, freq="h")))
     assert [rig.items(f"/groups/{id}/months")[-1]["cost"] for id in ("mixed", "alike")] == [None, 4]
+
+
+def test_a_submeter_of_a_gas_meter_measures_gas_unless_its_name_objects(rig):
+    below = "".join(meter_entry(id, kind="energy", unit="kWh", more='parent = "gas"') for id in ("m2", "pump"))
+    for _restart in range(2):
+        rig.configure(SCHOOL + TARIFFS + meter_entry("gas", kind="energy", unit="kWh") + below)
+        assert [rig.get(f"/meters/{id}")["measures"] for id in ("m2", "pump")] == ["gas", "electricity"]
+
+
+def test_a_price_that_rests_on_an_assumption_says_so_until_an_administrator_settles_it(rig):
+    rig.configure(SCHOOL + TARIFFS + meter_entry("m7", kind="energy", unit="kWh", more='forecast.model = "last-week"'))
+    load = school_load("2025-01-18", "2025-02-05 12:00")
+    load[at("2025-02-04 18:00") :] += 100
+    rig.push("m7", load)
+    rig.work()
+    (incident,) = rig.items("/incidents")
+    assert "Priced as electricity" in alerts(rig)[0].body
+    browser = signed_in(rig)
+    pages = ("/", f"/incidents/{incident['id']}", "/meters/m7", "/months", "/months?meter=m7", "/months/school/2025-01")
+    assert [page for page in pages if "is priced as electricity" not in browser.get(page).text] == []
+
+    for back, goes_to in (("//example.org", "/"), ("/months?meter=m7", "/months?meter=m7")):
+        reply = browser.post("/setup/meters/m7/measures", data={"measures": "gas", "back": back})
+        assert reply.headers["location"] == goes_to
+    rig.work()
+    assert [page for page in pages if "priced as electricity" in browser.get(page).text] == []
+    (incident,) = rig.items("/incidents")
+    assert incident["cost"] == pytest.approx(incident["excess"] * 1.5 / 29.3071)
