@@ -57,7 +57,11 @@ def wrong_factor(actual: np.ndarray, normal: np.ndarray, scene: Scene) -> float 
     if not factor or not year.level:
         return None
     beyond_any_load = abs(factor) > gross and np.median(np.abs(actual)) > gross * abs(year.peak) / 2
-    if beyond_any_load or (factor < -0.5 and min(year.floor) >= 0):
+    misfit = np.abs(actual / factor - normal).mean()
+    # New panels turn the sign too, but only by day, and not into a mirror image of normal use.
+    is_mirrored = abs(factor + 1) < 0.3 and misfit <= 2 * TUNING.misfit_share * np.abs(normal).mean()
+    by_night_too = len(telling) >= scene.window.day_steps and (actual > 0).mean() < 0.1
+    if beyond_any_load or (factor < -0.5 and min(year.floor) >= 0 and (is_mirrored or by_night_too)):
         return factor
     if len(actual) < max(TUNING.stuck_readings, scene.window.day_steps * (1 if scene.behaviour == "load" else 0.5)):
         return None
@@ -65,7 +69,6 @@ def wrong_factor(actual: np.ndarray, normal: np.ndarray, scene: Scene) -> float 
     least = TUNING.wrong_ratios[scene.behaviour != "load"]
     if 1 / least < factor < least:
         return None
-    misfit = np.abs(actual / factor - normal).mean()
     as_a_load = np.abs(actual - normal - np.median(actual - normal)).mean()
     plain = not 1 / gross < factor < gross
     fits = misfit <= TUNING.misfit_share * (3 if plain else 1) * np.abs(normal).mean()

@@ -152,6 +152,14 @@ def test_a_wrongly_scaled_meter_is_one_incident_that_stays_open_and_is_not_learn
     assert building.state.inform(building.history).untrusted == [(at(day, 10), at(36))]
 
 
+def test_a_meter_that_begins_to_export_by_day_is_not_at_fault():
+    building = Building(days=16)
+    record, hour = building.record, building.load.index.tz_convert(at(0).tzinfo).hour.to_numpy()
+    panels = building.load.max() * np.cos((hour - 12) / 4).clip(0) * (abs(hour - 12) < 6)
+    building.load -= panels * (building.load.index >= at(5))
+    assert "meter_fault" not in {incident.kind for incident in building.incidents(record)}
+
+
 def test_a_meter_fault_ends_when_it_is_put_right():
     building = Building(days=16)
     record = building.record
