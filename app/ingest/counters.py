@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.flags import runs_of
+from app.ingest.register_steps import AROUND, plausible_steps, runs_backwards
 from app.ingest.rollovers import across_wraps, daily_restarts
 from app.ingest.stretches import Stretches
 from app.ingest.zones import MICROSECOND
@@ -14,46 +14,35 @@ LONGEST_GLITCH = timedelta(days=1)
 LONGEST_GAP = timedelta(days=400)
 LONGEST_LAPSE = 20_000  # totals, for which a register may stand still or off its track and yet lose nothing
 IMPLAUSIBLE = 100  # times the busiest steps nearby; a real load can be tens of times its surroundings
-_AROUND = 16
 _WIDER = 60
 _BRIEF = 3
-_FALLS_IN_A_ROW = 4
 
 
 def use(times: np.ndarray, totals: np.ndarray, guessed: np.ndarray, interval: int, midnights: np.ndarray) -> Stretches:
     """The amount between each two believable totals; NaN where it cannot be known. Times are in microseconds."""
-    # What runs backwards is checked as if it ran forwards, and gets its sign back at the end.
-    turned = np.append(0, np.cumsum(np.where(_runs_backwards(totals), -np.diff(totals), 0)))[: len(totals)]
-    totals = totals + 2 * turned
+    if len(times) < 2:
+        return Stretches(times[:0], times[:0], totals[:0], guessed[:0])
+    # What runs backwards is checked as if it ran forwards.
+    turned = totals + 2 * np.append(0, np.cumsum(np.where(runs_backwards(times, totals), -np.diff(totals), 0)))
     for believable in (_not_glitches, _not_lapses, _not_stale):
-        kept = believable(times, totals)
+        kept = believable(times, turned)
         times, totals, guessed, turned = times[kept], totals[kept], guessed[kept], turned[kept]
     if len(times) < 2:
         return Stretches(times[:0], times[:0], totals[:0], guessed[:0])
-    steps, lengths = np.diff(totals).round(9), np.diff(times)
-    plausible = _plausible(steps, lengths, _AROUND)
+    steps, lengths = np.diff(turned).round(9), np.diff(times)
+    plausible = plausible_steps(steps, lengths, AROUND)
     estimated = guessed[:-1] | guessed[1:] | ((lengths > 1.5 * interval) & (steps != 0))
     fell, swapped, around = steps < 0, _leaps(totals, steps, lengths, plausible), across_wraps(totals, plausible)
-    wrapped = ~np.isnan(around) & ~daily_restarts(times, totals, plausible, midnights)
+    wrapped = fell & ~np.isnan(around) & ~daily_restarts(times, totals, fell, plausible, midnights)
     # After a reset the register shows the use since; what came just before it is lost.
     reset = fell & ~wrapped & (totals[1:] > 0) & (totals[1:] <= 1.5 * plausible)
 
-    amounts = np.select([wrapped, reset, fell | swapped], [around, totals[1:], np.nan], steps)
-    amounts -= 2 * np.diff(turned)
+    amounts = np.select([wrapped, reset, fell | swapped], [around, totals[1:], np.nan], np.diff(totals).round(9))
+    if swapped.any() and (amounts < 0).any():  # a register that runs backwards also goes round that way
+        amounts[swapped] = -across_wraps(totals[::-1], plausible[::-1])[::-1][swapped]
     amounts[lengths > LONGEST_GAP // MICROSECOND] = np.nan
     amounts[_unsettled_from(times, totals, steps) :] = np.nan
     return Stretches(times[:-1], times[1:], amounts, estimated | reset)
-
-
-def _runs_backwards(totals: np.ndarray) -> np.ndarray:
-    """The steps that are one of several small falls in a row, as when a clamp is turned round. A reset is one fall."""
-    steps = np.diff(totals)
-    moves = np.flatnonzero(steps)
-    is_small_fall = (steps[moves] < 0) & ((totals[moves + 1] > totals[moves] / 2) | (totals[moves + 1] < 0))
-    run = np.cumsum(~is_small_fall)
-    backwards = np.zeros(len(steps), dtype=bool)
-    backwards[moves] = is_small_fall & (np.bincount(run, is_small_fall)[run] >= _FALLS_IN_A_ROW)
-    return backwards
 
 
 def _leaps(totals: np.ndarray, steps: np.ndarray, lengths: np.ndarray, plausible: np.ndarray) -> np.ndarray:
@@ -65,26 +54,10 @@ def _leaps(totals: np.ndarray, steps: np.ndarray, lengths: np.ndarray, plausible
     # One that hardly moves the register must be far larger still, and not only beside a quiet night.
     for at in np.flatnonzero(leaps & (steps <= 0.01 * np.abs(totals[:-1]))).tolist():
         wider = slice(max(0, at - _WIDER), at + _WIDER + 1)
-        leaps[at] = steps[at] > 10 * IMPLAUSIBLE * _plausible(steps[wider], lengths[wider], _WIDER)[at - wider.start]
+        leaps[at] = (
+            steps[at] > 10 * IMPLAUSIBLE * plausible_steps(steps[wider], lengths[wider], _WIDER)[at - wider.start]
+        )
     return leaps
-
-
-def _plausible(steps: np.ndarray, lengths: np.ndarray, around: int) -> np.ndarray:
-    """Judged by the step and by the rate, since a gap makes a large step and a hasty second poll a high rate."""
-    return np.fmax(_busy(steps, around), _busy(steps / lengths, around) * lengths)
-
-
-def _busy(steps: np.ndarray, around: int) -> np.ndarray:
-    """The second largest of the other rises around each step, or the only one, or NaN."""
-    windows = sliding_window_view(np.pad(steps.clip(0), around), 2 * around + 1)
-    busy = np.empty(len(steps))
-    for start in range(0, len(steps), 50_000):
-        part = windows[start : start + 50_000]
-        others = np.concatenate([part[:, :around], part[:, around + 1 :]], axis=1)
-        others.sort(axis=1)
-        second, first = others[:, -2:].T
-        busy[start : start + 50_000] = np.where(second > 0, second, np.where(first > 0, first, np.nan))
-    return busy
 
 
 def _not_glitches(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -97,7 +70,7 @@ def _not_glitches(times: np.ndarray, totals: np.ndarray) -> np.ndarray:
         first = max(0, min(top - _BRIEF, int(np.searchsorted(times, times[top] - horizon))))
         stop = max(top + _BRIEF + 2, int(np.searchsorted(times, times[top] + horizon, side="right")))
         earlier = first + np.flatnonzero(kept[first : top + 1])
-        nearby = np.diff(totals[max(0, top - _AROUND) : top + _AROUND])
+        nearby = np.diff(totals[max(0, top - AROUND) : top + AROUND])
         rises = np.sort(nearby[nearby > 0])
         usual = rises[(len(rises) - 1) // 2] if len(rises) else 0.0
         dip = _excursion(totals[top:stop], usual)
@@ -194,6 +167,6 @@ def _unsettled_from(times: np.ndarray, totals: np.ndarray, steps: np.ndarray) ->
     last = int(moves[-1])
     if steps[last] < 0 and last + 1 < len(steps) and times[-1] - times[last] <= LONGEST_GLITCH // MICROSECOND:
         return last + 1  # fell and has stood since: idle after a reset, or still in a dip
-    if last == len(steps) - 1 and last >= _AROUND and not totals[-_AROUND - 1 : -1].any():
+    if last == len(steps) - 1 and last >= AROUND and not totals[-AROUND - 1 : -1].any():
         return last  # left zero after a long time: first use, or back from a long dip
     return len(steps)

@@ -1,30 +1,29 @@
 """From samples, taken whenever their source took them, to one reading an interval.
 
 Every decision looks only at nearby samples: no further than `reach` and then `NEIGHBOURS` samples more. So when
-samples arrive, deriving their surroundings again gives what deriving everything at once would. The exception is
-a counter's lapse, which is seen from both its ends, `counters.LONGEST_LAPSE` samples apart at most.
+samples arrive, deriving their surroundings again gives what deriving everything at once would. The exceptions are
+a counter's lapse, which is seen from both its ends, and energy at a slower pace, which is judged where that began.
+Those are `counters.LONGEST_LAPSE` samples apart at most.
 """
 
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from app.core.grid import DAY, Grid, Kind, Stamp, from_microseconds, microseconds
 from app.ingest import counters
-from app.ingest.lumps import spread_lumps
+from app.ingest.cadence import AROUND, cadence
+from app.ingest.lumps import slower_paces, spread_lumps
 from app.ingest.stretches import Stretches, readings, share_out
 from app.ingest.zones import MICROSECOND
 
 NEIGHBOURS = 64
 SAMPLES_AT_ONCE = 300_000  # to bound the memory that a long history takes
 LONGEST_HOLD = timedelta(days=4)  # a load that is logged on change may rest through a long weekend
-SLOWER_RUN = 12  # gaps in a row that make a slower beat, and not readings that went missing
 # A register's total that is given twice, this many microseconds apart, is the first of another device. Being a sample,
 # the mark is stored, imported again and undone like any other.
 SWAP_MARK = 1
-_AROUND = 8
 # The share of nearby spacings that must be alike. Amounts are hardly ever logged on change, so less will do for them.
 _KEEPS_A_BEAT = {"power": 0.7, "counter": 0.7, "energy": 0.4}
 
@@ -43,20 +42,14 @@ def too_far_apart(times: np.ndarray, grid: Grid) -> np.ndarray:
     return np.diff(times) > 1.5 * (grid.interval // MICROSECOND)
 
 
-def slower_beat(times: np.ndarray, grid: Grid) -> np.ndarray:
-    """For each sample, the beat that it keeps if that is slower than the grid's, or else 0.
+def one_interval_each(times: np.ndarray, values: np.ndarray, grid: Grid) -> Stretches:
+    """The values as stretches that last for the intervals which hold these microseconds."""
+    return Stretches(*grid.enclosing(times), values, np.zeros(len(times), dtype=bool))
 
-    A run has no two samples in neighbouring intervals, and three quarters of its gaps are like the shortest.
-    """
-    beats, apart = np.zeros(len(times), "int64"), too_far_apart(times, grid)
-    if apart.sum() < SLOWER_RUN:
-        return beats
-    firsts = np.flatnonzero(sliding_window_view(apart, SLOWER_RUN).all(axis=1))
-    runs = np.sort(sliding_window_view(np.diff(times), SLOWER_RUN)[firsts], axis=1)
-    steady = runs[:, SLOWER_RUN * 3 // 4 - 1] <= 1.15 * runs[:, 0]
-    for place in range(SLOWER_RUN + 1):
-        beats[firsts[steady] + place] = runs[steady, SLOWER_RUN // 2]
-    return beats
+
+def has_slower_pace(times: np.ndarray, grid: Grid, stamp: Stamp) -> bool:
+    """Whether some of the samples at these microseconds come steadily, and further apart than the interval."""
+    return bool(slower_paces(one_interval_each(times, times, grid), stamp).any())
 
 
 def onto_grid(
@@ -66,24 +59,21 @@ def onto_grid(
 
     `estimated` marks the samples that their source itself calls estimates.
     """
-    found = _readings_of(samples, grid, kind, stamp, estimated)
-    return spread_lumps(found, grid) if kind == "energy" else found
-
-
-def _readings_of(
-    samples: pd.Series, grid: Grid, kind: Kind, stamp: Stamp, estimated: np.ndarray | None
-) -> pd.DataFrame:
     times, values = microseconds(samples.index), samples.to_numpy(dtype=float)
     guessed = np.zeros(len(times), dtype=bool) if estimated is None else np.asarray(estimated, dtype=bool)
     finite = np.isfinite(values)
     times, values, guessed = times[finite], values[finite], guessed[finite]
-    one_each = kind == "power" or (kind == "energy" and not slower_beat(times, grid).any())
-    if one_each and on_grid(from_microseconds(times), grid).all():
-        return readings(_floor(times - 1, grid) if stamp == "end" else times, values, guessed)
+    if kind != "counter" and on_grid(from_microseconds(times), grid).all():
+        starts = _floor(times - 1, grid) if stamp == "end" else times
+        if kind == "energy":
+            amounts = spread_lumps(one_interval_each(starts, values, grid), stamp)
+            if amounts.estimated.any():
+                return share_out(amounts._replace(estimated=amounts.estimated | guessed), grid, amounts=True)
+        return readings(starts, values, guessed)
     if len(times) < 2:
         return readings(times[:0], values[:0], guessed[:0])
     margin, parts = 2 * reach(grid, kind) // MICROSECOND, []
-    more = 3 * NEIGHBOURS + (counters.LONGEST_LAPSE if kind == "counter" else 0)
+    more = 3 * NEIGHBOURS + (0 if kind == "power" else counters.LONGEST_LAPSE)
     for start in range(0, len(times), SAMPLES_AT_ONCE):
         stop = start + SAMPLES_AT_ONCE
         low, high = np.searchsorted(times, [times[start] - margin, times[min(stop, len(times) - 1)] + margin])
@@ -111,7 +101,10 @@ def _derive(
         step = grid.interval // MICROSECOND
         used = [counters.use(when, totals, unsure, step, midnights) for when, totals, unsure in each]
         return share_out(Stretches(*map(np.concatenate, zip(*used, strict=True))), grid, amounts=True)
-    return share_out(_stretches(times, values, guessed, grid, kind, stamp), grid, amounts=kind == "energy")
+    found = _stretches(times, values, guessed, grid, kind, stamp)
+    if kind == "energy":
+        found = spread_lumps(found.only(found.ends > found.starts), stamp)
+    return share_out(found, grid, amounts=kind == "energy")
 
 
 def _floor(times: np.ndarray, grid: Grid) -> np.ndarray:
@@ -123,24 +116,9 @@ def _ceiling(times: np.ndarray, grid: Grid) -> np.ndarray:
     return microseconds(grid.ends(from_microseconds(times)))
 
 
-def _cadence(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The usual spacing around each sample, and the share of the spacings there that keep to it."""
-    spacings = np.pad(np.diff(times).astype(float), _AROUND, constant_values=np.nan)
-    windows = sliding_window_view(spacings, 2 * _AROUND)
-    usual, share = np.zeros(len(times)), np.zeros(len(times))
-    for start in range(0, len(times), 50_000):
-        part = slice(start, start + 50_000)
-        ordered = np.sort(windows[part], axis=1)
-        count = np.isfinite(ordered).sum(axis=1)
-        usual[part] = ordered[np.arange(len(ordered)), (count - 1).clip(0) // 2]
-        keeping = (np.abs(ordered - usual[part, None]) <= 0.15 * usual[part, None]).sum(axis=1)
-        share[part] = np.where(keeping > 1, keeping / count.clip(1), 0)
-    return np.nan_to_num(usual).astype("int64"), share
-
-
 def _without_jitter(times: np.ndarray, grid: Grid, kind: Kind) -> np.ndarray:
     """A logger that keeps a beat, and stamps 09:00:03, means 09:00."""
-    usual, share = _cadence(times)
+    usual, share = cadence(times)
     before, after = _floor(times, grid), _ceiling(times, grid)
     nearest = np.where(times - before <= after - times, before, after)
     slack = np.minimum(usual, after - before) // 10
@@ -156,17 +134,14 @@ def _stretches(
     Where samples keep a beat, a longer gap is an outage. Where they keep none, power is being logged on change and
     holds, and an amount is that of the whole gap.
     """
-    usual, share = _cadence(times)
+    usual, share = cadence(times)
     aligned = _floor(times, grid) == times
-    nearby = np.ones(2 * _AROUND + 1)
-    aligned_nearby = np.convolve(aligned, nearby)[_AROUND:-_AROUND]
-    gridded = aligned_nearby >= 0.75 * np.convolve(np.ones(len(times)), nearby)[_AROUND:-_AROUND]
+    nearby = np.ones(2 * AROUND + 1)
+    aligned_nearby = np.convolve(aligned, nearby)[AROUND:-AROUND]
+    gridded = aligned_nearby >= 0.75 * np.convolve(np.ones(len(times)), nearby)[AROUND:-AROUND]
     to_edge = times - _floor(times - 1, grid) if stamp == "end" else _ceiling(times, grid) - times
-    # An hour's energy is not a quarter-hour's, though every hour begins on one.
-    slower = slower_beat(times, grid) * (gridded & (kind == "energy"))
-    beat = np.select([slower > 0, gridded], [slower, to_edge], usual)
+    beat = np.where(gridded, to_edge, usual)
     periodic = gridded | (share >= _KEEPS_A_BEAT[kind])
-    gridded &= slower == 0
 
     left = np.arange(-1, len(times)).clip(0)
     right = np.arange(len(times) + 1).clip(max=len(times) - 1)
@@ -180,6 +155,8 @@ def _stretches(
     )
     outer = 0 if stamp == "end" else -1
     lengths[outer] = beat[outer] if periodic[outer] else 0
+    if stamp == "start" and gridded[-1] and not aligned[-2:].all():
+        lengths[-1] = min(lengths[-1], gaps[-2])  # the logger may have gone finer
 
     owner = np.where(backwards, right, left)
     starts = np.where(backwards, times[right] - lengths, times[left])

@@ -39,13 +39,15 @@ def across_wraps(totals: np.ndarray, plausible: np.ndarray) -> np.ndarray:
     return amounts.round(9)
 
 
-def daily_restarts(times: np.ndarray, totals: np.ndarray, plausible: np.ndarray, midnights: np.ndarray) -> np.ndarray:
-    """Which steps are a register's starting again from zero each day, however near a round number it had come.
+def daily_restarts(
+    times: np.ndarray, totals: np.ndarray, fell: np.ndarray, plausible: np.ndarray, midnights: np.ndarray
+) -> np.ndarray:
+    """Which falls are a register's starting again from zero each day, however near a round number it had come.
 
     Such a fall is a day from its neighbour. One that has no neighbour is at midnight, after no more than a day's use.
     """
     restarts = np.zeros(len(totals) - 1, dtype=bool)
-    falls = np.flatnonzero((np.diff(totals) < 0) & (totals[1:] >= 0))
+    falls = np.flatnonzero(fell & (totals[1:] >= 0))
     starts, ends = times[falls], times[falls + 1]
     gaps, slack = np.diff(ends), np.maximum(ends - starts, MINUTE) / 2
     a_day = np.abs(gaps[:, None] - np.array([DAY - HOUR, DAY, DAY + HOUR])).min(axis=1) <= slack[1:]

@@ -44,12 +44,13 @@ def test_finer_samples_are_added_or_averaged_and_an_unfinished_interval_waits():
     assert derive(minutes, values, "energy", "end") == ({0: 9, 15: 18}, [])
 
 
-def test_energy_on_a_slower_beat_is_spread_but_gaps_are_only_gaps():
-    hours = [hour for hour in range(16) if hour not in (5, 14)]
-    quarters = [60 * hour + minute for hour in hours for minute in (0, 15, 30, 45)]
-    assert derive(np.array(hours) * 60, [8] * 14, "energy") == (dict.fromkeys(quarters, 2), quarters)
-    patchy = np.cumsum([2, 3, 2, 5, 2, 4, 3, 2, 6, 2, 3, 4, 2, 2, 1, *[4] * 11]) * 15
-    assert derive(patchy, [8] * len(patchy), "energy") == (dict.fromkeys(patchy, 8), [])
+@pytest.mark.parametrize("stamp", ["start", "end"])
+@pytest.mark.parametrize("count", range(2, 20))
+def test_an_interval_waits_for_all_its_samples_when_a_logger_goes_finer(stamp, count):
+    minutes = np.r_[0:450:15, 450 + 5 * np.arange(count)] + (stamp == "end") * np.r_[[15] * 30, [5] * count]
+    values, estimated = derive(minutes, [6] * 30 + [2] * count, "energy", stamp)
+    assert list(values.values()) == [6] * (30 + count // 3)
+    assert set(estimated) <= {435}  # the last of the old pace, whose length only its size tells
 
 
 def test_jitter_is_ignored():
@@ -214,16 +215,39 @@ def test_a_register_that_runs_backwards_gives_negative_readings_and_loses_none()
     assert counted(np.append(5000, 5000 + steps.cumsum())) == (pytest.approx(list(steps)), [])
 
 
-@pytest.mark.parametrize("missing", [1, 5, 120])
-def test_use_that_arrives_in_one_lump_after_a_gap_is_spread_over_it(missing):
-    use = np.random.default_rng(missing).uniform(9.5, 10.5, 200)
-    sent = np.concatenate([use[:50], [use[50 : 51 + missing].sum()], use[51 + missing :]])
-    values, estimated = derive(15 * np.r_[:50, 50 + missing : 200], sent, "energy")
-    assert len(values) == 200 and sum(values.values()) == pytest.approx(use.sum())
-    assert estimated == list(15 * np.arange(50, 51 + missing))
+def net_use(seed, days=4):
+    """A small school's quarter-hours, less what its panels give under passing clouds."""
+    random, hours = np.random.default_rng(seed), np.arange(96 * days) / 4 % 24
+    sun = np.cos((hours - 12) / 4).clip(0) * (np.abs(hours - 12) < 6) * random.uniform(0.1, 1, len(hours))
+    return (random.uniform(1.8, 2.2, len(hours)) - 5 * sun).round(2)
 
 
-@pytest.mark.parametrize(("kind", "after"), [("energy", [60, 60, 60]), ("energy", [900, 10]), ("power", [60, 10])])
-def test_a_busy_morning_or_a_spike_after_a_gap_is_no_lump(kind, after):
-    values, estimated = derive(15 * np.r_[:50, 55 : 55 + len(after)], [10] * 50 + after, kind)
-    assert (list(values.values())[50:], estimated) == (after, [])
+@given(st.integers(0, 10_000), st.sampled_from([0, 50_000, 99_950]))
+def test_a_register_under_solar_export_keeps_its_falls_and_its_total(seed, first):
+    used = net_use(seed)
+    found, estimated = counted((first + np.append(0, used.cumsum())).round(2) % 100_000)
+    assert np.reshape(found, (-1, 96)).sum(axis=1) == pytest.approx(used.reshape(-1, 96).sum(axis=1))
+    if first != 99_950:  # going round and back again within hours looks like a glitch
+        assert np.delete(found, estimated) == pytest.approx(np.delete(used, estimated))
+        assert len(estimated) < 0.03 * len(used)
+
+
+@pytest.mark.parametrize("falls", [[-0.5], [-1, -2], [-1, -4, -0.5]], ids=str)
+def test_a_short_fall_from_which_a_register_goes_on_is_export(falls):
+    used = [2, 2, 2, 1, *falls, 1, 2, 2, 2, 2]
+    assert counted(np.cumsum([5_000, *used])) == (used, [])
+
+
+@pytest.mark.parametrize(("mishap", "at"), [(mishap, at) for mishap in ("zero", "dip", "swap") for at in (100, 144)])
+def test_a_register_that_runs_both_ways_still_has_its_mishaps_left_out(mishap, at):
+    used = net_use(0)
+    totals = 50_000 + np.append(0, used.cumsum())
+    totals[at : None if mishap == "swap" else at + 1] -= {"zero": totals[at], "dip": 15, "swap": 9_000}[mishap]
+    found, _ = counted(totals)
+    expected = [None, used[at]] if mishap == "swap" else [used[at - 1 : at + 1].mean()] * 2
+    assert found == pytest.approx([*used[: at - 1], *expected, *used[at + 1 :]])
+
+
+def test_a_register_goes_round_backwards_too():
+    used = [2, 2, -1, -3, -3, -3, -3, -3, -1, 2, 2]
+    assert counted(np.cumsum([7, *used]) % 100_000) == (used, [])

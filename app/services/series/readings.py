@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Connection, bindparam, delete, func, select
 
-from app.core.grid import HOUR, from_microseconds, instant_at, microseconds, microseconds_at
+from app.core.grid import HOUR, instant_at, microseconds, microseconds_at
 from app.ingest.counters import LONGEST_LAPSE, may_end_a_lapse
-from app.ingest.lumps import READINGS_BEFORE, spread_lumps
-from app.ingest.regular import NEIGHBOURS, SLOWER_RUN, onto_grid, reach, slower_beat, too_far_apart
+from app.ingest.lumps import READINGS_BEFORE, STANDS_OUT, intervals_overdue, spread_lumps, spread_overdue
+from app.ingest.regular import NEIGHBOURS, has_slower_pace, one_interval_each, onto_grid, reach, too_far_apart
 from app.services.catalog.meters import meters_by_id
 from app.services.catalog.states import lock_meters, note_readings, set_keeps_samples, wait_if_empty
 from app.services.jobs.queue import announce
@@ -91,7 +91,7 @@ def _store(
     derived: dict[int, Rows] = {}
     raw = {}
     for meter, points in arrivals:
-        if not meter.keeps_samples and (starts := _intervals_of(db, meter, points)) is not None:
+        if not meter.keeps_samples and (starts := _intervals_of(db, meter, points, now)) is not None:
             derived[meter.key] = replace(points, time=starts)
             continue
         if not meter.keeps_samples:
@@ -99,7 +99,7 @@ def _store(
         raw[meter.key] = points
     removed = {}
     for key, change in upsert_locked_series(db, samples, raw).items():
-        derived[key], removed[key] = _derive_again(db, meters[key], change.first, change.last, change.replaced > 0)
+        derived[key], removed[key] = _derive_again(db, meters[key], change, now)
     changes = upsert_locked_series(db, readings, derived)
     for key, gone in removed.items():
         if len(gone):
@@ -117,7 +117,7 @@ def remove_samples(db: Connection, meter: Meter, times: pd.DatetimeIndex, now: d
     lock_meters(db, [meter.key])
     if _keeps_samples(db, meter):
         delete_series(db, samples, meter.key, times)
-        fresh, gone = _derive_again(db, meter, times[0], times[-1], True)
+        fresh, gone = _derive_again(db, meter, Change(len(times), len(times), times[0], times[-1]), now)
         changes = upsert_locked_series(db, readings, {meter.key: fresh})
         changed = [*(change.first for change in changes.values()), *gone[:1]]
         if read_series(db, samples, meter.key, limit=1).empty:
@@ -187,7 +187,7 @@ def _starts(meter: Meter, stamps: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return meter.grid.floor(stamps - TICK) if meter.stamp == "end" else stamps
 
 
-def _intervals_of(db: Connection, meter: Meter, points: Points) -> np.ndarray | None:
+def _intervals_of(db: Connection, meter: Meter, points: Points, now: datetime) -> np.ndarray | None:
     """The start of each value's interval. None unless each is the value of one interval, as all have been so far."""
     if meter.kind == "counter":
         return None
@@ -197,16 +197,32 @@ def _intervals_of(db: Connection, meter: Meter, points: Points) -> np.ndarray | 
         return None
     if meter.kind == "power":
         return starts
-    newest = microseconds_at(meter.last_reading_at) if meter.last_reading_at else starts[0]
-    if not too_far_apart(np.sort(np.append(starts, newest)), meter.grid).any():
+    if not _may_be_beside_a_gap(meter, starts, points.value, now):
         return starts
-    # After a gap, what is stored decides too: a slower beat may come one value at a time, and a value may be a lump.
-    count = max(SLOWER_RUN + 1, READINGS_BEFORE)
-    around = read_around(db, readings, meter.key, instant_at(starts[0]), instant_at(starts[-1]), count)
-    arrived = pd.DataFrame({"value": points.value, "estimated": False}, from_microseconds(starts))
-    together = pd.concat([around.drop(arrived.index, errors="ignore"), arrived]).sort_index()
-    has_lump = len(spread_lumps(together, meter.grid)) > len(together)
-    return None if has_lump or slower_beat(microseconds(together.index), meter.grid).any() else starts
+    # What is stored decides too: a slower pace may come one value at a time, and a value may be a lump.
+    around = read_around(db, readings, meter.key, instant_at(starts[0]), instant_at(starts[-1]), 2 * READINGS_BEFORE)
+    times = np.append(microseconds(around.index), starts)
+    together = Points.measured(times, np.append(around["value"], points.value))
+    has_lump = spread_lumps(one_interval_each(together.time, together.value, meter.grid), meter.stamp).estimated.any()
+    has_lump |= len(_up_to_now(meter, together.frame(), now)) > len(together)
+    return None if has_lump or has_slower_pace(together.time, meter.grid, meter.stamp) else starts
+
+
+def _may_be_beside_a_gap(meter: Meter, starts: np.ndarray, values: np.ndarray, now: datetime) -> bool:
+    """As far as that could matter, and can be told without reading anything."""
+    newest = microseconds_at(meter.last_reading_at) if meter.last_reading_at else starts[0]
+    if too_far_apart(np.sort(np.append(starts, newest)), meter.grid).any():
+        return True
+    sizes, is_alone = np.abs(values), len(values) == 1
+    if starts[0] < newest and (is_alone or sizes[0] > STANDS_OUT * sizes[1]):
+        return True
+    is_overdue = meter.stamp == "start" and intervals_overdue(starts[-1], now, meter.grid) > 0
+    return is_overdue and (is_alone or sizes[-1] > STANDS_OUT * sizes[-2])
+
+
+def _up_to_now(meter: Meter, found: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """These readings, of which the last may turn out to be a slower logger's first sum."""
+    return spread_overdue(found, now, meter.grid) if (meter.kind, meter.stamp) == ("energy", "start") else found
 
 
 def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
@@ -214,13 +230,9 @@ def _begin_keeping_samples(db: Connection, meter: Meter) -> None:
     set_keeps_samples(db, meter.key, True)
 
 
-def _derive_again(
-    db: Connection, meter: Meter, first: datetime, last: datetime, revised: bool
-) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
-    """The readings that the samples from `first` to `last` bear on. Those that no longer exist are deleted.
-
-    `revised` says that samples were replaced or removed, and not only added.
-    """
+def _derive_again(db: Connection, meter: Meter, change: Change, now: datetime) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
+    """The readings that a change of samples bears on, and the times of those that no longer exist and are deleted."""
+    first, last, revised = change.first, change.last, change.replaced > 0
     previous, following = db.execute(_NEIGHBOURING, {"key": meter.key, "first": first, "last": last}).one()
     first, last = previous or first, following or last
     margin = reach(meter.grid, meter.kind)
@@ -233,13 +245,25 @@ def _derive_again(
         return around, around.index[low] if low >= 0 else None, around.index[high] if high < len(around) else None
 
     around, since, until = surroundings(0)
-    if meter.kind == "counter" and (since or until):
-        # A total that is merely the next, as nearly all are, must not cost months of history.
-        times = microseconds(around.index)
-        totals = around["value"].to_numpy() / meter.factors_at(times)
-        if revised or until or may_end_a_lapse(times, totals, times[around.index.searchsorted(since)]):
-            around, since, until = surroundings(LONGEST_LAPSE)
+    stored = read_series(db, readings, meter.key, since, until and until + TICK)
+    # A sample that is merely the next, as nearly all are, must not cost months of history.
+    if meter.kind != "power" and (since or until) and (revised or until or _looks_back(meter, around, stored, since)):
+        around, since, until = surroundings(LONGEST_LAPSE)
+        stored = read_series(db, readings, meter.key, since, until and until + TICK)
     fresh = derive(meter, around)[since:until]
-    gone = read_series(db, readings, meter.key, since, until and until + TICK).index.difference(fresh.index)
+    if until is None:
+        fresh = _up_to_now(meter, fresh, now)
+    gone = stored.index.difference(fresh.index)
     delete_series(db, readings, meter.key, gone)
     return fresh, gone
+
+
+def _looks_back(meter: Meter, around: pd.DataFrame, stored: pd.DataFrame, since: pd.Timestamp | None) -> bool:
+    """Whether the newest samples need older ones than those `around` them. `stored` are the readings `since` a time."""
+    times = microseconds(around.index)
+    if meter.kind == "counter":
+        totals = around["value"].to_numpy() / meter.factors_at(times)
+        return may_end_a_lapse(times, totals, times[around.index.searchsorted(since)])
+    # A slower pace that fills all of this was judged long ago. If it was spread then, that is what it gives alone too.
+    is_settled = too_far_apart(times, meter.grid).all() and stored["estimated"].all()
+    return not is_settled and has_slower_pace(times, meter.grid, meter.stamp)

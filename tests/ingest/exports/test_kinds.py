@@ -6,11 +6,13 @@ import zipfile
 from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 
+import pandas as pd
 import pytest
 
 from app.core.errors import Invalid
 from app.ingest.exports.fitting.guessing import guess
 from app.ingest.exports.reader import read_export
+from app.ingest.questions import Unsettled
 from app.ingest.standalone import contents
 from tests.ingest.exports.reading import read, run, workbook
 
@@ -641,3 +643,14 @@ BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", 
 def test_what_cannot_be_read_right_is_refused_with_its_cause(file, options, cause):
     with pytest.raises(Invalid, match=cause):
         read(file, **options)
+
+
+def test_a_register_that_runs_both_ways_is_known_for_one():
+    used = ([2.1, 1.9] * 6 + [-1.2, -3, -4.1, -3, -2.5, -2, -1, -0.4, -0.2, 1, 2, 2.3]) * 2
+    totals = pd.Series(
+        pd.Series([80_000, *used]).cumsum().round(1).values, pd.date_range("2024-06-01", periods=49, freq="h")
+    )
+    file = totals.to_csv(header=["kWh"], index_label="time")
+    assert run(file, meter="counter kWh 1h end")[1] == used
+    with pytest.raises(Unsettled, match="like a register's running total"):
+        run(file)

@@ -1,5 +1,7 @@
 """However samples arrive, the readings are those that deriving them all at once gives."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from app.services.catalog.meters import get_meter
 from app.services.series.readings import derive, remove_samples, store_readings
 from app.store.series import read_series
 from app.store.tables.readings import readings
+from tests.ingest.test_regular import net_use
 from tests.support.rig import SCHOOL, at, meter_entry
 
 START = pd.Timestamp(at("2024-10-25 00:00"))
@@ -76,10 +79,62 @@ def test_a_lump_that_is_pushed_on_the_grid_is_spread_over_its_gap(rig):
     assert rig.frame("/meters/main/readings").value.tolist() == [10] * 80
 
 
+@pytest.mark.parametrize("stamp", ["start", "end"])
+@pytest.mark.parametrize("are_sums", [True, False])
+def test_values_at_a_slower_pace_give_the_same_readings_one_by_one_for_ever(rig, stamp, are_sums):
+    rig.configure(SCHOOL + meter_entry("main", "15min", "energy", "kWh", f'stamp = "{stamp}"'))
+    values = pd.Series(10.0, pd.date_range(START, periods=1_500, freq="15min")).iloc[np.r_[:300, 300:1_500:4]]
+    values.iloc[300 + (stamp == "end") :] *= 4 if are_sums else 1
+    cuts = [0, *range(300, 306), 590, *range(597, 601)]
+    with rig.engine.begin() as db:
+        for first, stop in pairwise(cuts):
+            store_readings(db, [(meter := get_meter(db, "main"), values.iloc[first:stop])], rig.now)
+            found = read_series(db, readings, meter.key)
+            pd.testing.assert_frame_equal(found, derive(meter, values[:stop].to_frame("value").assign(estimated=False)))
+            assert stop == 301 or (set(found["value"]), found["estimated"].any()) == ({10}, are_sums and stop > 301)
+
+
+@pytest.mark.parametrize(
+    ("minutes_late", "then", "first", "at_last"),
+    [
+        pytest.param(61, (60, 40), [10] * 4, [10] * 8, id="an hour's sum"),
+        pytest.param(16, (15, 10), [40], [40, 10], id="a spike"),
+        pytest.param(61, (15, 10), [10] * 4, [40, 10], id="a spike from a late logger"),
+    ],
+)
+def test_the_time_of_its_arrival_tells_a_slower_logger_s_first_sum(rig, minutes_late, then, first, at_last):
+    rig.configure(SCHOOL + meter_entry("main", "15min", "energy", "kWh"))
+    start = pd.Timestamp(rig.now).floor("h")
+    rig.push("main", pd.Series(10.0, pd.date_range(end=start, periods=61, freq="15min")[:-1]))
+    for minutes, value, expected in ((0, 40, first), (*then, at_last)):
+        rig.now = (start + pd.Timedelta(minutes=minutes + minutes_late)).to_pydatetime()
+        rig.push("main", pd.Series([float(value)], [start + pd.Timedelta(minutes=minutes)]))
+        found = rig.frame("/meters/main/readings")[60:]
+        assert (list(found.value), set(found.estimated)) == (expected, {40 not in expected})
+
+
+def test_a_lump_is_spread_when_it_comes_after_the_readings_that_follow_it(rig):
+    rig.configure(SCHOOL + meter_entry(kind="energy", unit="kWh"))
+    values = pd.Series([10.0] * 79 + [100, 10], pd.date_range("2025-02-01", periods=81, freq="1h", tz="UTC"))
+    for piece in (values[:70], values[80:], values[79:80]):
+        rig.push("main", piece)
+    assert rig.frame("/meters/main/readings").value.tolist() == [10] * 81
+
+
 def test_a_pulse_counter_rolls_over_before_its_factor(rig):
     rig.configure(SCHOOL + meter_entry(kind="counter", unit="kWh", more="factor = 0.03"))
     rig.push("main", pd.Series([64_900, 65_200, 65_500, 264, 564], pd.date_range(START, periods=5, freq="h")))
     assert list(rig.frame("/meters/main/readings", **{"from": "2024-01-01"}).value) == pytest.approx([9] * 4)
+
+
+def test_a_net_register_gives_the_same_readings_total_by_total(rig):
+    rig.configure(SCHOOL + meter_entry("main", "15min", "counter", "kWh"))
+    used = net_use(1)
+    totals = pd.Series(800 + np.append(0, used.cumsum()), pd.date_range(START, periods=len(used) + 1, freq="15min"))
+    with rig.engine.begin() as db:
+        for first, stop in pairwise([0, *range(30, 60), 330, 331, len(totals)]):
+            store_readings(db, [(meter := get_meter(db, "main"), totals.iloc[first:stop])], rig.now)
+        assert list(read_series(db, readings, meter.key)["value"]) == pytest.approx(used)
 
 
 def test_only_a_later_total_tells_a_glitch_from_a_reset(rig):

@@ -16,13 +16,15 @@ from app.ingest.exports.channel import Channel, Skipped
 from app.ingest.exports.fitting.bills import LONGEST_BILL, are_bills, billed_days
 from app.ingest.exports.fitting.edges import EdgeRows
 from app.ingest.exports.options import LIMITS, ReadOptions
-from app.ingest.exports.series.registers import is_surely_register
+from app.ingest.exports.series.registers import is_surely_register, looks_like_register
+from app.ingest.lumps import slower_paces, spread_lumps
 from app.ingest.questions import ask
-from app.ingest.regular import LONGEST_HOLD, SWAP_MARK, on_grid, onto_grid, slower_beat
+from app.ingest.regular import LONGEST_HOLD, SWAP_MARK, on_grid, one_interval_each, onto_grid, too_far_apart
 from app.ingest.stretches import Stretches, share_out
 from app.ingest.zones import DAY, HOUR, MICROSECOND, MINUTE, SECOND
 
 STAMPS = {"end": "each time ends its interval", "start": "each time starts its interval"}
+_SLOWER_POWER = 12  # gaps in a row; the size of a rate cannot tell a slower pace from lost rows
 TAKEN_AS_ENDS = "Each time is the end of its interval."
 ASSUMED_STARTS = "Nothing says whether the times start or end their intervals, so they were taken as starts."
 
@@ -162,10 +164,8 @@ def _shared_out(channel: Channel, values: np.ndarray, how: ReadOptions, grid: Gr
     if how.on_change:
         channel.notes.append("Each value holds until the next.")
         return share_out(_held(times, values, estimated, channel.outages), grid, amounts=False)
-    if (long := _long_rows(channel, grid, stamp)) is not None:
-        which = long > 0
-        starts = times - long if stamp == "end" else times
-        spread = share_out(Stretches(starts, starts + long, values, which).only(which), grid, amounts=kind != "power")
+    if (rows := _long_rows(channel, grid, kind, stamp)) is not None and (which := rows.estimated).any():
+        spread = share_out(rows._replace(values=values).only(which), grid, amounts=kind != "power")
         others = pd.Series(values[~which], from_microseconds(times[~which]))
         found = pd.concat([spread, onto_grid(others, grid, kind, stamp, estimated[~which])])
         channel.notes.append(f"{which.sum():,} rows cover several intervals, and were spread over them as estimates.")
@@ -251,14 +251,15 @@ def _kind(channel: Channel, unit: Unit, target: TargetMeter, options: ReadOption
         )
     if target.kind == "counter":
         steps = np.diff(channel.values[channel.values != 0])  # a failed poll is often written as 0
-        if kind != "counter" or (len(steps) >= 10 and (steps < 0).mean() > 0.3 and not options.kind):
+        often_falls = len(steps) >= 10 and (steps < 0).mean() > 0.3
+        if kind != "counter" or (often_falls and not options.kind and not looks_like_register(channel.values)):
             raise Invalid(
                 f"the meter is a counter, but {name} holds {'rates' if unit.is_rate else 'amounts that rise and fall'}"
                 ", not running totals; import it into a meter of kind power or energy"
             )
     elif kind == "energy" and not options.kind and is_surely_register(channel.values):
         answers = {"counter": "store its differences", "energy": "these really are each interval's use"}
-        raise ask("kind", f"{name} only ever rises, like a register's running total", answers)
+        raise ask("kind", f"{name} climbs like a register's running total", answers)
     return kind
 
 
@@ -270,8 +271,8 @@ def _exclusive(times: np.ndarray) -> np.ndarray:
     return times
 
 
-def _long_rows(channel: Channel, grid: Grid, stamp: Stamp) -> np.ndarray | None:
-    """The length of each row that covers several intervals and 0 for the others, or None if there is none.
+def _long_rows(channel: Channel, grid: Grid, kind: Kind, stamp: Stamp) -> Stretches | None:
+    """What each row covers, as an estimate where that is several intervals. None for rows that storing will place.
 
     An hour's energy must not be stored as a quarter-hour's.
     """
@@ -283,17 +284,20 @@ def _long_rows(channel: Channel, grid: Grid, stamp: Stamp) -> np.ndarray | None:
         if (np.abs(gaps - usual) <= 0.05 * usual).mean() > 0.7:
             lengths = np.full(len(times), usual)
     if lengths is None:
-        if not (beats := slower_beat(times, grid)).any():
+        if not too_far_apart(times, grid).any():
             return None
-        # Where the beat changes, a row lasts no longer than until the next.
-        lengths = np.minimum(beats, np.append(0, gaps) if stamp == "end" else np.append(gaps, gaps[-1]))
+        rows = one_interval_each(times - (stamp == "end"), channel.values, grid)
+        if kind == "energy":
+            return spread_lumps(rows, stamp) if on_grid(from_microseconds(times), grid).all() else None
+        lengths = slower_paces(rows, stamp, _SLOWER_POWER)
     elif (lengths > too_long).all() and step < DAY:
         theirs, own = map(hours_and_minutes, (int(np.median(lengths)) * MICROSECOND, grid.interval))
         raise Invalid(
             f"{channel.name!r} has a value every {theirs}, which is too coarse for a meter whose interval is {own}; "
             "export finer data, or use a meter with that interval, or a daily one"
         )
-    return np.where(lengths > too_long, lengths, 0) if (lengths > too_long).any() else None
+    starts = times - lengths if stamp == "end" else times
+    return Stretches(starts, starts + lengths, channel.values, lengths > too_long)
 
 
 def for_signal(channel: Channel, options: ReadOptions | None = None, *, temperature_unit: str | None = None) -> Samples:

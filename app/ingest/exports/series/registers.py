@@ -11,7 +11,7 @@ def looks_like_register(values: np.ndarray) -> bool:
     steps = np.diff(values)
     rises, falls = (steps > 0).sum(), (steps < 0).sum()
     if rises < 3 or falls > 0.12 * (rises + falls):
-        return False
+        return _runs_both_ways(values)
     return bool(rises > 24 or _restarts(values) or np.median(steps[steps > 0]) < 0.01 * np.median(values))
 
 
@@ -22,6 +22,15 @@ def _restarts(values: np.ndarray) -> bool:
     return bool(0 < 12 * falls.sum() <= (steps > 0).sum() and (values[1:][falls] <= 1.5 * steps.max()).all())
 
 
+def _runs_both_ways(values: np.ndarray) -> bool:
+    """Whether it seldom turns, and by steps that are tiny beside it gets somewhere, as under solar export."""
+    moves = np.diff(values)[np.diff(values) != 0]
+    if len(moves) < 24 or not 0 < (moves[1:] * moves[:-1] < 0).mean() < 0.25:
+        return False
+    step = np.median(np.abs(moves)) / np.median(np.abs(values)).clip(1e-9)
+    return bool(step < 0.0005 or (step < 0.005 and abs(moves.sum()) > np.ptp(values) / 2))
+
+
 def is_surely_register(values: np.ndarray) -> bool:
     """Whether they climb as no load does: by uneven steps that are tiny beside them, or all day until a restart."""
     values = values[:_ENOUGH]
@@ -30,4 +39,4 @@ def is_surely_register(values: np.ndarray) -> bool:
     if len(rises) < 8 or not np.ptp(rises.round(6)):
         return False
     steady = (steps < 0).sum() <= 0.02 * (steps != 0).sum() and np.median(rises) < 0.005 * np.median(values)
-    return bool(steady or (len(rises) >= 20 and _restarts(values)))
+    return bool(steady or (len(rises) >= 20 and _restarts(values)) or _runs_both_ways(values))
