@@ -11,6 +11,9 @@ from app.core.grid import DAY, Grid, microseconds
 Role = Literal["closed", "schedule", "occupancy", "temperature", "sunshine", "sensor"]
 """Temperature is in °C and sunshine in W/m²."""
 
+WARM = 15.5
+"""A day's mean temperature from which no heating is needed: the usual base of heating degree days."""
+
 KNOWN_AHEAD: frozenset[Role] = frozenset({"closed", "schedule", "temperature", "sunshine"})
 
 # How long a value stands when no other follows. Thermostats log on change, so a schedule must outlast a holiday.

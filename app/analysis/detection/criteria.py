@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.analysis.detection.first_year import may_be_the_season
 from app.analysis.detection.scene import Scene
 from app.analysis.detection.settings import DetectionSettings
 from app.analysis.detection.tuning import TUNING, Bars
@@ -24,7 +25,7 @@ class Criteria:
     """And for each day of a longer one. On a small meter that is less."""
     least_peak: float
     season: np.ndarray
-    """In each interval of the scene, the use that the season excuses. NaN unless it calls for far more than lately."""
+    """In each interval of the scene, the use that the season excuses, or NaN."""
 
     @classmethod
     def of(cls, scene: Scene, settings: DetectionSettings) -> "Criteria":
@@ -38,13 +39,14 @@ class Criteria:
         has_peaks = settings.measures in ("electricity", None) and scene.behaviour != "heating"
         # Terms are seasons too. But higher use on last year's days off is more likely waste that has been stopped.
         is_seasonal = (scene.behaviour in ("heating", "cooling")) | np.isnan(scene.usual) | ~scene.is_off
+        season = np.where(is_seasonal & (scene.season_to_usual >= bars.season_ratio), scene.season_high, np.nan)
         return cls(
             bars=bars,
             size=size,
             matters=max(a_day, least, TUNING.fewest_ticks * scene.year.tick),
             matters_a_day=a_day,
             least_peak=np.inf if not has_peaks else bars.least_peak_kw / kw if kw else 0.0,
-            season=np.where(is_seasonal & (scene.season_to_usual >= bars.season_ratio), scene.season_high, np.nan),
+            season=np.where(may_be_the_season(scene), np.fmax(window.actual, season), season),
         )
 
     def needed(self, days: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.analysis.detection.criteria import Criteria
+from app.analysis.detection.first_year import is_new_heating
 from app.analysis.detection.incident import Sighting
 from app.analysis.detection.scene import RECENT, Scene
 from app.analysis.detection.series import onset, trailing_sum
@@ -109,7 +110,8 @@ class Creep:
         self.steps = max(5, scene.window.steps(TUNING.creep_hours))
         self.matters = criteria.needed(self.steps / scene.window.day_steps)
         old = np.where(criteria.season > scene.weeks_ago, criteria.season, scene.weeks_ago)
-        self.rise = np.where(np.isnan(rises.departure), np.nan, scene.window.actual - old)
+        # A slow rise is what every autumn looks like to a meter that has not seen one.
+        self.rise = np.where(np.isnan(rises.departure) | is_new_heating(scene), np.nan, scene.window.actual - old)
         self.weight = np.nan_to_num(rises.weight) * ~np.isnan(self.rise)
         self.weights = trailing_sum(self.weight, self.steps) + np.finfo(float).eps
         spread = criteria.bars.creep_spreads * self._mean(rises.spread)

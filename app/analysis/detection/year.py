@@ -48,6 +48,8 @@ class Year(Frozen):
     temperatures: list[float]
     by_temperature: list[list[Range] | None]
     """For each kind of day, what it has used at each of `temperatures`."""
+    coldest_known: float | None = None
+    """The lowest temperature at or below which it has had enough days to learn from."""
     by_date: list[Range | None]
     """For each kind of day, what it used at this time last year."""
 
@@ -71,6 +73,7 @@ class Year(Frozen):
         with_weather = is_read & ~np.isnan(degrees)
         knots = np.unique(quantiles(degrees[with_weather], *TUNING.knot_quantiles).round(1))
         knots = knots[~np.isnan(knots)]
+        coldest_first = np.sort(degrees[with_weather])[TUNING.cold_days - 1 :]
         kinds = (~is_off, is_off)
         by_temperature = [
             _by_temperature(use[kind & with_weather], degrees[kind & with_weather], knots) for kind in kinds
@@ -91,6 +94,7 @@ class Year(Frozen):
             rests=not high_off >= high_working - TUNING.nothing_share * level,
             temperatures=knots.tolist(),
             by_temperature=by_temperature,
+            coldest_known=round(float(coldest_first[0]), 1) if len(coldest_first) else None,
             by_date=[_range(use[kind & at_this_date]) for kind in kinds],
         )
 

@@ -6,9 +6,9 @@ import pandas as pd
 from app.analysis.findings import wording
 from app.analysis.findings.finding import Case, EvidenceChart, Waste, points
 from app.analysis.findings.table import DayTable
+from app.analysis.signals import WARM
 from app.core.formats import quantity
 
-WARM = 15.5  # degrees Celsius as a day's mean: the usual base of heating degree days
 FEWEST_WARM_DAYS = 10
 SUMMER_DAYS = 0.3  # the quantile of warm days that shows hot water and cooking alone
 HEATING = 0.15  # a warm day heats where it exceeds those by this share of what a cold day adds
