@@ -1,4 +1,4 @@
-"""Heating with no last year to go by. Nothing says what the season calls for, so its plain signs are believed."""
+"""A meter with no last year to go by. Nothing says what a season calls for, so its plain signs are believed."""
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,19 @@ def is_new_heating(scene: Scene) -> bool:
 
 
 def may_be_the_season(scene: Scene) -> np.ndarray:
-    """Where a heating meter's use cannot be called too high: in cold that is new to it, or as its working days rise."""
+    """Where use cannot be called too high, because the meter's first term or first winter may account for it."""
     window, year = scene.window, scene.year
-    if not is_new_heating(scene):
+    if any(year.by_date):
         return np.zeros(len(window), dtype=bool)
+    excused = ~scene.is_off & (scene.open_share < TUNING.first_term_share)
+    if is_new_heating(scene):
+        excused |= _may_be_winter(scene)
+    return excused & ~(window.actual > TUNING.first_year_reach * (year.peak or np.inf))
+
+
+def _may_be_winter(scene: Scene) -> np.ndarray:
+    """In cold that is new to it, or as its working days rise, but never in warm weather."""
+    window, year = scene.window, scene.year
     degrees, used = (
         trailing_mean(values, window.day_steps)[-len(window) :]
         for values in (scene.whole.temperature, scene.whole.actual)
@@ -27,5 +36,4 @@ def may_be_the_season(scene: Scene) -> np.ndarray:
     has_risen = used > TUNING.first_year_rise * trailing_mean(scene.usual, window.day_steps)
     # A day off goes with the last working day, so that a boiler which is left on for the weekend is still found.
     has_risen = pd.Series(np.where(scene.is_off, np.nan, has_risen)).ffill().to_numpy() > 0
-    is_possible = ~(window.actual > TUNING.first_year_reach * (year.peak or np.inf))
-    return (is_new_cold | has_risen) & ~(degrees >= WARM) & is_possible
+    return (is_new_cold | has_risen) & ~(degrees >= WARM)

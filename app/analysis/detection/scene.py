@@ -76,6 +76,13 @@ class Scene:
         return (season / np.maximum(usual, 1e-12))[self._row]
 
     @cached_property
+    def open_share(self) -> np.ndarray:
+        """Of the last four weeks' days on which the meter works by their weekday, the share that was not closed."""
+        weekdays = self.whole.by_day(np.array(self.year.days_off, float)[self.whole.weekday], 1) == 0
+        worked, due = (self._earlier(days, _LATELY).sum(axis=0) for days in (~self._off[:, :1], weekdays))
+        return (worked / np.maximum(due, 1))[self._row, 0]
+
+    @cached_property
     def peak(self) -> np.ndarray:
         """The highest reading of the last four weeks, but for one day."""
         midnights = np.flatnonzero(np.diff(self.whole.day, prepend=0))

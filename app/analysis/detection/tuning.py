@@ -89,6 +89,7 @@ class DetectorTuning(BaseModel, frozen=True, extra="forbid"):
     stretch_hours: tuple[float, ...] = Field((0.25, 1, 3, 6, 12, 24, 48, 96), description="To average an excess over")
     cold_days: int = Field(10, description="At least as cold, for a meter in its first year to know such weather")
     first_year_rise: float = Field(1.3, description="Times like days' use, for first heating to be coming on")
+    first_term_share: float = Field(0.35, description="Of four weeks' working days: open, for term to be known")
     first_year_reach: float = Field(100, description="Times the peak so far, beyond which that is no season")
     warm_up_hours: float = Field(6, description="The shortest stretch on a heating meter")
     least_spread_share: float = Field(0.01, description="Of the level, so that no interval weighs without bound")

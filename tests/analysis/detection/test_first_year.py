@@ -1,4 +1,4 @@
-"""A gas meter with five weeks of history, whose forecast learns of a change only days later."""
+"""Meters with five weeks of history, whose forecasts learn of a change only days later."""
 
 import numpy as np
 import pandas as pd
@@ -55,3 +55,17 @@ def test_a_changed_unit_is_still_found_in_new_cold():
     building = boiler(9, 4)
     building.load[at(2) :] *= 1000
     assert kinds(building)[0] == "meter_fault"
+
+
+@pytest.mark.parametrize(("closed_for", "found"), [(30, 0), (9, 1)])
+def test_a_first_term_after_long_holidays_may_use_more_than_the_days_before_them(closed_for, found):
+    school = Building(days=3, closed=range(-closed_for, 0))
+    school.load[school.in_use & (school.times >= at(0))] += 60
+    assert len(school.incidents()) == found
+
+
+def test_a_hall_that_is_used_once_a_week_is_judged_on_that_day():
+    hall = Building(days=3, busy=40)
+    for series in (hall.load, hall.normal):
+        series[hall.in_use & (hall.local.day_of_week == 1)] += 80
+    assert len(hall.add(at(1, 7), 10, 80).incidents()) == 1
