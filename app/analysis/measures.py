@@ -25,13 +25,13 @@ _LIQUID_UNITS = {"L", "hL", "ML", "gal", "kgal", "impgal"}
 
 _NAMED: dict[Measures, str] = {
     "generation": r"pv|solar|photovoltai\w+|generation",
-    "gas": r"gas|erdgas|gaz|gaszähler|propane|lpg",
-    "heat": r"heat|steam|thermal|btu|fernw(ä|ae?)rme|w(ä|ae?)rme|w(ä|ae?)rme(mengen)?zähler",
-    "water": r"water|wasser|wasserzähler|eau|agua",
+    "gas": r"gas|(natural|nat)gas|gasmeter|mprn|erdgas|gaz|gaszähler|propane|lpg",
+    "heat": r"heat|heatmeter|steam|thermal|btu|fernw(ä|ae?)rme|w(ä|ae?)rme|w(ä|ae?)rme(mengen)?zähler",
+    "water": r"water|watermeter|wasser|wasserzähler|eau|agua",
 }
 # A "heat pump" or a "gas booster fan" runs on electricity, whatever else its name says.
 _ELECTRIC_LOAD = (
-    r"electric\w*|elec|strom|pumps?|fans?|compressors?|panel|trace|tracing|recovery|lights?|lighting|sockets"
+    r"electric\w*|elec|mpan|strom|pumps?|fans?|compressors?|panel|trace|tracing|recovery|lights?|lighting|sockets"
 )
 # These say that it may well be something else, but not what.
 _DOUBTFUL = r"boilers?|furnaces?|oil|diesel|fuel|lthw|chw|dhw|(chilled|hot) water(?! heater)|district (heating|cooling)"
@@ -79,7 +79,9 @@ def as_submeter(unit: str, name: str, above: Measures | None) -> Measures | None
 
 
 def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W\d_]+", name.lower()))
+    """Its words in lower case. A capital begins a new one, as in GasMeter."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
 
 
 def _says(words: str, pattern: str) -> bool:

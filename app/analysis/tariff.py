@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from app.core.errors import Invalid
-from app.core.fields import EARLIEST, LATEST, Name, WallClock
+from app.core.fields import EARLIEST, LATEST, Name, Strict, WallClock
 from app.core.grid import HOUR, Grid
 from app.core.units import factor, parse_unit
 
@@ -22,16 +22,16 @@ PriceDay = Annotated[date, Field(ge=EARLIEST.date(), lt=LATEST.date())]
 Currency = Annotated[str, Field(pattern="^[A-Z]{3}$")]
 
 
-class Period(BaseModel):
+class Period(Strict):
     """Local hours with a price of their own. An `end` at or before `start` reaches past midnight."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     price: float
     start: WallClock = time(0)
     end: WallClock = time(0)
-    days: tuple[Weekday, ...] = Field(WEEKDAYS, max_length=7, description="The days on which the period begins")
-    months: tuple[Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], ...] = Field((), max_length=12)
+    days: tuple[Weekday, ...] = Field(
+        WEEKDAYS, max_length=7, fail_fast=True, description="The days on which the period begins"
+    )
+    months: tuple[Literal[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12], ...] = Field((), max_length=12, fail_fast=True)
 
     def covers(self, local: pd.DatetimeIndex) -> np.ndarray:
         start, end = (clock.hour * 60 + clock.minute for clock in (self.start, self.end))
@@ -41,16 +41,14 @@ class Period(BaseModel):
         return inside & begun.month.isin(self.months) if self.months else inside
 
 
-class Prices(BaseModel):
+class Prices(Strict):
     """What is charged on one day."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     price: float = Field(ge=0, description="Outside all periods")
     per: Name | None = Field(
         None, description="The unit that the prices are for. Else a site's are per kWh, and a meter's per its own unit"
     )
-    periods: tuple[Period, ...] = Field((), max_length=48, description="The first that matches applies")
+    periods: tuple[Period, ...] = Field((), max_length=48, fail_fast=True, description="The first that matches applies")
     demand_charge: float = Field(0, ge=0, description="Per kW of the billing period's peak")
 
     @field_validator("per")
@@ -81,7 +79,9 @@ class Tariff(Prices):
     since: PriceDay | Literal["always"] | None = Field(
         None, exclude=True, description="The first day of these prices, if they follow others. By default today"
     )
-    earlier: tuple[EarlierPrices, ...] = Field((), max_length=1_000, description="Oldest first. A change adds to them")
+    earlier: tuple[EarlierPrices, ...] = Field(
+        (), max_length=1_000, fail_fast=True, description="Oldest first. A change adds to them"
+    )
     saved_on: date | None = Field(None, description="When these prices were saved. The service sets it")
 
     @model_validator(mode="after")
@@ -142,10 +142,8 @@ class Tariff(Prices):
         return prices
 
 
-class OtherTariffs(BaseModel):
+class OtherTariffs(Strict):
     """A site's tariffs for what is not electricity bought."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     generation: Tariff | None = Field(None, description="What a kWh generated is worth; else the electricity price")
     gas: Tariff | None = None

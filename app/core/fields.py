@@ -7,7 +7,16 @@ from functools import cache
 from typing import Annotated, Any, TypeVar
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from app.core.errors import Complaint, Invalid, UserError
 
@@ -15,6 +24,7 @@ EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 LATEST = datetime(2100, 1, 1, tzinfo=UTC)
 LARGEST_VALUE = 1e15
 MOST_COMPLAINTS = 5
+MOST_KEYS = 100
 ID_PATTERN = r"^[a-z0-9_-][a-z0-9._-]{0,99}$"
 _UNSTORABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
@@ -25,6 +35,14 @@ class Strict(BaseModel):
     """Input from a person or a program. A misspelt key is an error, not a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_flood(cls, given: Any) -> Any:
+        """Every unknown key makes an error of its own, and making a hundred thousand would hold up all requests."""
+        if isinstance(given, dict) and len(given) > MOST_KEYS:
+            raise Invalid(f"has {len(given):,} keys, and takes only {', '.join(cls.model_fields)}")
+        return given
 
 
 def storable_text(text: str) -> str:

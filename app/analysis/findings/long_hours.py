@@ -94,7 +94,9 @@ def _habit(table: DayTable, cells: np.ndarray, in_use: np.ndarray) -> np.ndarray
 
 
 def _sentence(table: DayTable, early: np.ndarray, late: np.ndarray, lead: timedelta) -> str:
-    come, leave = _PEOPLE.get(table.basis or "", ("the working day", ""))
+    come, leave = _PEOPLE.get(
+        table.basis or "", (f"a working day that is assumed to begin at {clock_time(ASSUMED_HOURS[0])}", "")
+    )
     parts = []
     starts, stops = _long_runs(table, early, lead)
     if len(starts):

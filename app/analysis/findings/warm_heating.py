@@ -9,6 +9,7 @@ from app.analysis.findings.table import DayTable
 from app.analysis.signals import WARM
 from app.core.formats import quantity
 
+HOTTEST = 45  # no day averages more, so such a temperature is in Fahrenheit and does not say so
 FEWEST_WARM_DAYS = 10
 SUMMER_DAYS = 0.3  # the quantile of warm days that shows hot water and cooking alone
 HEATING = 0.15  # a warm day heats where it exceeds those by this share of what a cold day adds
@@ -19,7 +20,7 @@ FEWEST_WEEKS = 2
 def find_warm_heating(table: DayTable) -> Waste:
     """Claims what a meter that heats uses on warm days beyond its warm days without heating."""
     nothing = Waste(np.zeros_like(table.hours))
-    if not table.heats or table.solar:
+    if not table.heats or table.solar or np.nanmax(table.weather) > HOTTEST:
         return nothing
     temperature, totals = table.weather, table.totals
     warm = table.complete & (temperature >= WARM)

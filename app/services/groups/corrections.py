@@ -12,6 +12,7 @@ from app.analysis.forecasting.forecast import named_columns
 from app.core.grid import DAY
 from app.services.forecasts.outlooks.lookup import as_outlook, newest_outlook, outlook_columns
 from app.services.groups.subjects import Subject
+from app.services.incidents.doubts import broken_or_planned_spans
 from app.store.schema import Time
 from app.store.tables.forecasts import forecasts
 from app.store.tables.outlooks import outlook_bases
@@ -44,10 +45,13 @@ def corrections(db: Connection, subject: Subject, now: datetime) -> dict[TargetD
         .where(outlook_bases.c.meter == any_(literal(list(members), ARRAY(Integer))))
         .where(forecasts.c.day.between(today, today + DAY))
     )
+    # An outlook carries on from the last hours, which say nothing if the meter was broken or being worked on.
+    unknown = broken_or_planned_spans(db, subject.meters, now - DAY)
+    misled = {key for key, spans in unknown.items() if any(start < now for start, _ in spans)}
     sums: dict[TargetDay, np.ndarray] = defaultdict(lambda: np.zeros((1, 3)))
     for key, day, lead, quantiles, lower, upper, *found in db.execute(chosen):
         meter, run = members[key], named_columns(quantiles, lower, upper)
-        newest = as_outlook(found)
+        newest = None if key in misled else as_outlook(found)
         corrected = newest.laid_over(layout(meter.grid, day).starts, run) if newest else run
         parts = [corrected["expected"] - run["expected"], corrected["p90"] - corrected["p10"], run["p90"] - run["p10"]]
         shift, *widths = subject.scale_of(meter).convert(np.column_stack(parts), day, subject.scale).T

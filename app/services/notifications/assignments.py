@@ -111,6 +111,17 @@ def describe(assignment: Assignment, owner_name: str | None) -> str:
     return ", ".join(filter(None, parts))
 
 
+@dataclass(frozen=True)
+class _Occasion:
+    """Why an owner is told, and the words that the message's title and body begin with."""
+
+    kind: str
+    key: str
+    """The same one is told only once."""
+    prefix: str
+    origin: str
+
+
 def tell_owner(db: Connection, service: Service, work: Work, before: Owned, after: Owned, by: Caller) -> None:
     """Tells an owner of work that is newly theirs or has a new date, unless they did that themselves."""
     if (after.owner, after.due) == (before.owner, before.due):
@@ -118,14 +129,13 @@ def tell_owner(db: Connection, service: Service, work: Work, before: Owned, afte
     call_off_work(db, [work.path])
     if after.owner != by.person:
         prefix = "Yours now" if after.owner != before.owner else "New due date"
-        _tell(
-            db, service, work, after, f"assigned {service.now()} {fingerprint(after)}", prefix, f"Assigned by {by.name}"
-        )
+        key = f"{service.now()} {fingerprint(after)}"
+        _tell(db, service, work, after, _Occasion("assigned", key, prefix, f"Assigned by {by.name}"))
 
 
 def tell_overdue(db: Connection, service: Service, work: Work, owned: Owned) -> None:
     """Tells an owner that work is overdue, once for each owner and date."""
-    _tell(db, service, work, owned, f"overdue {owned.owner} {owned.due}", "Overdue", "Assigned")
+    _tell(db, service, work, owned, _Occasion("overdue", f"{owned.owner} {owned.due}", "Overdue", "Assigned"))
 
 
 def call_off_work(db: Connection, paths: list[str]) -> None:
@@ -134,18 +144,18 @@ def call_off_work(db: Connection, paths: list[str]) -> None:
         withdraw(db, f"{path}#work")
 
 
-def _tell(db: Connection, service: Service, work: Work, owned: Owned, occasion: str, prefix: str, origin: str) -> None:
+def _tell(db: Connection, service: Service, work: Work, owned: Owned, occasion: _Occasion) -> None:
     if owned.owner is None or (name := name_of_person(owned.owner)) not in recipients(db, service):
         return
     notice = Notice(
-        key=f"{work.path} {occasion}",
+        key=f"{work.path} {occasion.kind} {occasion.key}",
         site=work.sites[0] if len(work.sites) == 1 else None,
         sites=work.sites,
         priority=work.priority,
-        title=f"{prefix}: {work.title}",
-        body=f"{origin} to {describe(owned.assignment, owned.owner_name)}.\n\n{work.body}",
+        title=f"{occasion.prefix}: {work.title}",
+        body=f"{occasion.origin} to {describe(owned.assignment, owned.owner_name)}.\n\n{work.body}",
         # Not the page's bare path, by which an acknowledgement calls off the alerts.
         path=f"{work.path}#work",
-        type=f"work.{occasion.partition(' ')[0]}",
+        type=f"work.{occasion.kind}",
     )
     notify_only(db, notice, [name], service.now())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import ARRAY, Connection, Text, literal, select
 
 from app.analysis.history import History, Span
 from app.analysis.savings.baseline import LOOKS_BACK, TooFewDays
@@ -14,7 +14,7 @@ from app.core.errors import Conflict
 from app.core.grid import DAY, HOUR
 from app.services.catalog.family import below
 from app.services.catalog.sites import get_site
-from app.services.groups.catalog import get_subject
+from app.services.groups.catalog import GroupDirectory, get_subject
 from app.services.groups.pricing import pricing_of
 from app.services.groups.readings import summed_readings
 from app.services.groups.subjects import Subject
@@ -25,6 +25,7 @@ from app.services.savings.recording import store_result
 from app.services.savings.schemas import DAY_COLUMNS, Saving
 from app.services.series.closed_days import opened_days
 from app.services.series.roles import site_signals
+from app.store.tables.groups import groups
 from app.store.tables.meters import meters
 from app.store.tables.savings import savings
 
@@ -106,16 +107,18 @@ def _passing_faults(db: Connection, saving: Saving, subject: Subject, start: dat
 
 
 def _changes_inside(db: Connection, saving: Saving, subject: Subject) -> list[Saving]:
-    """The other changes that show in these readings: on the subject itself, its meters and their submeters."""
-    ids = [meter.id for meter in subject.meters] + (below(db, subject.meters[0]) if subject.kind == "meter" else [])
-    inside = meters.c.id.in_(ids) | (savings.c[subject.kind] == subject.key)
+    """The other changes that show in these readings: on its meters, their submeters, and groups of those."""
+    ids = [meter.id for meter in subject.meters]
+    ids += below(db, subject.meters[0]) if subject.kind == "meter" else GroupDirectory(db).submeters(set(ids))
+    parts = select(groups.c.key).where(groups.c.meters.op("<@", is_comparison=True)(literal(ids, ARRAY(Text))))
+    inside = meters.c.id.in_(ids) | savings.c.group.in_(parts) | (savings.c[subject.kind] == subject.key)
     return select_savings(db, inside, savings.c.id != saving.id)
 
 
 def _also_included(subject: Subject, later: Sequence[Saving]) -> list[str]:
     """A change at another site is not named, since whoever reads this may not reach that site."""
     sites = {meter.site for meter in subject.meters}
-    named = [other for other in later if other.site in sites or other.group]
+    named = [other for other in later if other.site in sites or (subject.kind, subject.id) == ("group", other.group)]
     return [
         f"This includes whatever “{other.title}” on {other.label} has saved since {other.day}. Do not add the two."
         for other in named[:LATER_CHANGES_NAMED]

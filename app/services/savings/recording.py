@@ -3,10 +3,11 @@
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, update
+from sqlalchemy import ARRAY, Connection, Text, delete, insert, literal, update
 
 from app.core.errors import Conflict, Invalid, NotFound
 from app.core.grid import DAY
+from app.services.catalog.family import above
 from app.services.groups.catalog import get_subject
 from app.services.groups.subjects import Subject
 from app.services.incidents.lookup import get_incident
@@ -15,6 +16,8 @@ from app.services.jobs.queue import enqueue
 from app.services.savings.lookup import get_saving, select_savings
 from app.services.savings.schemas import ChangeDetails, Saving
 from app.store.engine import lock_until_commit
+from app.store.tables.groups import groups
+from app.store.tables.meters import meters
 from app.store.tables.savings import savings
 
 LONGEST_TITLE = 200
@@ -131,6 +134,8 @@ def _columns(change: ChangeDetails, subject: Subject, now: datetime) -> dict[str
 
 
 def _measure_again(db: Connection, subject: Subject, now: datetime) -> None:
-    """All of the subject's, since each allows for the others."""
-    its_own = select_savings(db, savings.c[subject.kind] == subject.key)
-    enqueue(db, "saving", [str(each.id) for each in its_own], now)
+    """All of the subject's, and those of the meters above it and the groups around it, since they allow for it."""
+    ids = [subject.meters[0].id, *above(db, subject.meters[0])]
+    around = meters.c.id.in_(ids) | groups.c.meters.op("&&", is_comparison=True)(literal(ids, ARRAY(Text)))
+    affected = select_savings(db, (savings.c[subject.kind] == subject.key) | around)
+    enqueue(db, "saving", [str(each.id) for each in affected], now)

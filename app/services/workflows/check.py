@@ -28,6 +28,7 @@ from app.services.intake.sources.arrivals import UNKNOWN
 from app.services.intake.sources.trial import TrialPull, try_source
 from app.services.series.signals import list_signals, require_same_signal
 from app.services.workflows.meters import require_same_meaning
+from app.services.workflows.preparation import parents_first
 from app.store.definitions.groups import GroupDefinition
 from app.store.definitions.meters import Meter
 from app.store.definitions.signals import Signal
@@ -140,6 +141,10 @@ def _definitions(config: Config) -> Definitions:
         defined.meters[id] = Meter.model_validate(dict(meter) | as_stored(f"meters.{id}", meter.site))
     for id, signal in config.signals.items():
         defined.signals[id] = Signal.model_validate(dict(signal) | as_stored(f"signals.{id}", signal.site))
+    parents_first(config)
+    for id in sorted(defined.meters.keys() & defined.signals.keys()):
+        entry, other = (f"meters.{id}", "signal") if id in config.meters else (f"signals.{id}", "meter")
+        raise Invalid(f"{entry}.id: {id!r} is a {other}'s id, and sources could not tell the two apart")
     groups |= config.groups
     for id in config.groups:
         with naming(f"groups.{id}"):

@@ -9,7 +9,7 @@ from app.core.errors import Conflict, Invalid
 from app.core.formats import counted, listed
 from app.services.catalog.meters import lock_definitions, release_meters, select_meters
 from app.services.catalog.sites import release_sites
-from app.services.context.config import naming
+from app.services.context.config import Config, naming
 from app.services.context.service import Service
 from app.services.groups import startup as groups_startup
 from app.services.incidents import startup as incidents_startup
@@ -65,7 +65,7 @@ def apply_config(db: Connection, service: Service) -> None:
         with naming(f"signals.{signal.id}"):
             save_signal(db, signal, from_file=True)
     stored = {meter.id: meter for meter in select_meters(db)}
-    for id in _parents_first(service):
+    for id in parents_first(config):
         with naming(f"meters.{id}"):
             define_from_file(db, config.meters[id], stored.get(id), now)
     # What has left the file keeps its data.
@@ -82,8 +82,9 @@ def apply_config(db: Connection, service: Service) -> None:
     demo.at_start(db, service)
 
 
-def _parents_first(service: Service) -> list[str]:
-    defined = service.config.meters
+def parents_first(config: Config) -> list[str]:
+    """The ids of the file's meters, each after the one above it."""
+    defined = config.meters
     parents = {id: [meter.parent] if meter.parent in defined else [] for id, meter in defined.items()}
     try:
         return [str(id) for id in TopologicalSorter(parents).static_order()]

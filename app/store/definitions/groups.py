@@ -22,17 +22,22 @@ class PeakWarning(Strict):
     notify: bool = Field(True, description="With false, the warning shows on the page and in the API, and is not sent")
 
 
-class GroupDefinition(TotalSettings):
+class GroupDefinition(TotalSettings, Strict):
     model_config = Strict.model_config
 
     name: Name | None = None
-    add: tuple[Id, ...] = Field(min_length=1, max_length=MOST_MEMBERS, description="Ids of meters and groups")
-    subtract: tuple[Id, ...] = Field((), max_length=MOST_MEMBERS)
+    add: tuple[Id, ...] = Field(
+        min_length=1, max_length=MOST_MEMBERS, fail_fast=True, description="Ids of meters and groups"
+    )
+    subtract: tuple[Id, ...] = Field((), max_length=MOST_MEMBERS, fail_fast=True)
     site: Id | None = Field(None, description="Whose tariff applies; by default the first meter's")
     unit: Name | None = Field(None, description="By default the first meter's")
     interval: Duration | None = Field(None, description="By default the shortest that every meter's divides")
     reconcile: tuple[Id, ...] = Field(
-        (), max_length=100, description="For random-sort: further groups, such as types of load, to get right as well"
+        (),
+        max_length=100,
+        fail_fast=True,
+        description="For random-sort: further groups, such as types of load, to get right as well",
     )
     peak_warning: PeakWarning | None = None
 

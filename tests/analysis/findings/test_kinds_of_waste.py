@@ -237,3 +237,8 @@ def test_the_interval_and_the_kind_of_meter_make_no_difference(minutes):
     energy = (load / 12).groupby(coarse.grid.floor(fine.times)).sum()
     found = only(coarse.findings(energy, kind="energy", unit="kWh"), "baseload")
     assert found.excess == near(8 * 24 * 80)
+
+
+def test_a_winter_in_fahrenheit_is_not_taken_for_warm_weather():
+    heating = school.load / 4 + 8 * (12 - school.temperature).clip(lower=0) * school.busy
+    assert "warm_heating" not in school.findings(heating, {"temperature": 32 + 1.8 * school.temperature})

@@ -80,6 +80,20 @@ def test_a_stuck_member_makes_no_peak_and_its_readings_are_unknown(rig):
     assert rig.get("/groups/both/peak")["peak_so_far"] is None
 
 
+def test_a_member_that_sticks_high_does_not_raise_the_coming_hours(rig):
+    rig.configure(PAIR.replace(QUICK, ""))
+    loads = two_loads()
+    loads["b"][at("2025-01-31 12:00") :] = 150.5
+    rig.now = at("2025-01-31 12:00")
+    deliver(rig, loads)
+    for sunday in ("2025-02-02 03:00", "2025-02-02 05:00"):
+        since, rig.now = rig.now, at(sunday)
+        deliver(rig, loads, since)
+    assert [each["kind"] for each in rig.items("/incidents", meter="b")] == ["stuck"]
+    assert rig.get("/groups/both/peak")["days"][0]["poe50"] == pytest.approx(44, abs=4)
+    assert rig.items("/meters/b/forecast")[0]["expected"] == pytest.approx(20, abs=3)
+
+
 def test_planned_work_sets_no_peak(rig):
     rig.configure(PAIR)
     loads = two_loads()

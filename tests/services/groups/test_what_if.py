@@ -7,9 +7,11 @@ import pytest
 from pydantic import ValidationError
 from sqlalchemy import func, select
 
+from app.analysis.tariff import Tariff
 from app.core.clock import system_clock
 from app.services.groups.what_if import asking
 from app.services.groups.what_if.schemas import WhatIfQuestion
+from app.store.definitions.groups import GroupDefinition
 from app.store.tables.forecasts import forecasts
 from app.store.tables.groups import group_totals
 from tests.support.processes import COMMAND
@@ -122,6 +124,22 @@ def test_no_more_is_shed_than_is_used(campus):
 def test_a_flood_of_wrong_entries_makes_only_a_few_errors(flood):
     with pytest.raises(ValidationError) as refusal:
         WhatIfQuestion.model_validate(flood)
+    assert refusal.value.error_count() <= 2
+
+
+@pytest.mark.parametrize(
+    ("model", "flood"),
+    [
+        (GroupDefinition, {"add": ["X"] * 150_000}),
+        (GroupDefinition, dict.fromkeys(map(str, range(150_000)))),
+        (Tariff, {"price": 1, "earlier": [{}] * 150_000}),
+        (Tariff, {"price": 1, "periods": [{"price": 1, "days": ["never"] * 150_000}]}),
+    ],
+    ids=["members", "keys", "earlier prices", "days"],
+)
+def test_so_does_a_flood_in_a_definition(model, flood):
+    with pytest.raises(ValidationError) as refusal:
+        model.model_validate(flood)
     assert refusal.value.error_count() <= 2
 
 

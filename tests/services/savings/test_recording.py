@@ -132,3 +132,21 @@ def test_the_pages_record_show_and_correct_a_change(school):
     school.work(lanes=LANES)
     assert "earned back about" in operator.get(path).text
     assert "so far" in operator.get("/savings?meter=main").text
+
+
+def test_a_groups_saving_names_a_later_change_on_a_submeter_of_one_of_its_meters(school):
+    school.configure(CONFIG + meter_entry("gym", more='parent = "main"'))
+    school.push("annex", heated_school(date(2024, 11, 1), date(2025, 2, 5))[0] * 1000)
+    whole = recorded(school, meter=None, group="both")
+    recorded(school, meter="gym", title="Lamps", day="2025-01-20")
+    assert any("“Lamps” on gym" in remark for remark in school.get(f"/savings/{whole['id']}")["remarks"])
+
+
+def test_a_saving_across_a_change_of_currency_has_no_sum_of_money_and_no_payback(school):
+    school.configure(CONFIG.replace("0.2", '30, currency = "JPY", since = 2025-01-25'))
+    saving = recorded(school)
+    assert (saving["status"], saving["money"], saving["payback_years"]) == ("saving", None, None)
+    assert saving["yearly_money"] > 30 * 150 * 365 and school.items(f"/savings/{saving['id']}/days")[0]["money"] is None
+    browser = signed_in(school)
+    assert "no price in JPY" in browser.get(f"/savings/{saving['id']}").text
+    assert "0 JPY in" not in browser.get("/months/school/2025-01").text

@@ -84,6 +84,8 @@ def test_a_change_that_the_next_start_would_refuse_is_found_beforehand(check, ri
     for toml, words in (
         (SCHOOL + meter_entry(interval="15min"), "meters.main.interval: .* start once without the entry"),
         (SCHOOL.replace("New_York", "Chicago") + meter_entry(), "sites.school.timezone: .* start once"),
+        (SCHOOL + '[signals.main]\nsite = "school"\nrole = "sensor"', "signals.main.id: 'main' is a meter's id"),
+        (SCHOOL + meter_entry("a", more='parent = "b"') + meter_entry("b", more='parent = "a"'), "parent of the next"),
     ):
         with pytest.raises(UserError, match=words):
             check(toml, METERWATCH_DATABASE_URL=rig.url)

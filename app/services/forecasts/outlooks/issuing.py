@@ -22,6 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 
+from app.analysis.findings.rulings import BROKEN_KINDS
 from app.analysis.forecasting.forecast import Run
 from app.analysis.forecasting.outlook.basis import CALIBRATION_WINDOW, make_basis
 from app.analysis.forecasting.outlook.correcting import correct
@@ -38,6 +39,7 @@ from app.services.forecasts.outlooks.packing import pack, unpack
 from app.store.definitions.meters import Meter
 from app.store.schema import EPOCH_2000, Time
 from app.store.tables.forecasts import runs
+from app.store.tables.incidents import incidents, is_open
 from app.store.tables.meters import meters
 from app.store.tables.outlooks import outlook_bases, outlooks
 from app.store.tables.readings import readings
@@ -101,7 +103,14 @@ def _inputs() -> Select[Any]:
     newest = newest_outlook(bases.c.run, now)
     pair = func.timestamptz_send(readings.c.time).op("||")(func.float8send(readings.c.value))
     packed = func.string_agg(pair, aggregate_order_by(literal_column("''"), readings.c.time), type_=LargeBinary)
-    since_the_run = (readings.c.meter == meters.c.key, readings.c.time >= bases.c.since, readings.c.time < now)
+    # What a stuck or faulty meter reads says nothing of the coming hours.
+    is_broken = (
+        incidents.c.meter == meters.c.key,
+        is_open,
+        incidents.c.kind.in_([literal_column(f"'{kind}'") for kind in BROKEN_KINDS]),
+    )
+    until = func.least(now, select(func.min(incidents.c.start)).where(*is_broken).correlate(meters).scalar_subquery())
+    since_the_run = (readings.c.meter == meters.c.key, readings.c.time >= bases.c.since, readings.c.time < until)
     measured = select(packed).where(*since_the_run, ~readings.c.estimated).scalar_subquery()
     return (
         select(bases.c.run, bases.c.packed, bases.c.fields, meters.c.id, meters.c.interval, measured.label("readings"))

@@ -1,31 +1,19 @@
 from datetime import date, datetime, time
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from app.core.errors import Invalid
 from app.core.fields import Id, Strict, Value, WallClock
-from app.core.formats import listed
 from app.services.groups.schemas import USUAL_POE, DayBands, PeakOutlook, Percent, Units
 from app.services.groups.subjects import SubjectKind
 
 Days = Annotated[tuple[date, ...], Field(max_length=7, fail_fast=True)]
 MOST_SCALED = 20_000
-MOST_KEYS = 50
 
 
-class _FewKeys(Strict):
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_a_flood(cls, given: Any) -> Any:
-        """Every unknown key makes an error of its own, and making a hundred thousand would hold up all requests."""
-        if isinstance(given, dict) and len(given) > MOST_KEYS:
-            raise Invalid(f"has {len(given):,} keys, and takes only {listed(list(cls.model_fields))}")
-        return given
-
-
-class AddedLoad(_FewKeys):
+class AddedLoad(Strict):
     """Local hours. An `end` at or before `start` reaches past midnight."""
 
     start: WallClock = Field(default_factory=time, description="By default midnight")
@@ -41,7 +29,7 @@ class AddedLoad(_FewKeys):
         return clock
 
 
-class WhatIfQuestion(_FewKeys):
+class WhatIfQuestion(Strict):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"scale": {"chillers": 2}, "add_load": [{"start": "08:00", "end": "12:00", "value": 50}]}]
