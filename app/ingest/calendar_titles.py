@@ -27,49 +27,78 @@ _HOLIDAY = (
     r"|new years?(?: eve| day)?|(?:labou?r|memorial|independence|presidents|veterans|canada|anzac|australia) day"
     r"|(?:dr )?(?:martin luther king|mlk)(?: jr)?(?: day)?|juneteenth|(?:columbus|indigenous peoples) day"
 )
-_WHOLE_SITE = (
-    r"schools?|campus(?:es)?|district|(?:district|system) ?wide|buildings?|site|college|university|academy"
-    r"|centre|center|offices|we|all"
+_FEAST = (
+    r"rosh hashanah|yom kippur|passover|eid(?: al \w+)?|diwali|(?:chinese |lunar )?new years?|whitsun|holy week"
+    r"|carnival|mardi gras"
 )
-_WEEKDAY = r"(?:mon|tues|wednes|thurs|fri)day"
+_MONTH = r"jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|(?:sep|oct|nov|dec)\w{0,6}"
+_WHEN = rf"(?:mon|tues|wednes|thurs|fri)day|{_MONTH}|\d+(?:st|nd|rd|th)?|to|and|today|all day|days?|week|observed"
 _EVERYBODY = r"all|students|pupils|children|staff|teachers|(?:pre ?k|pk|k) 12"
-_OCCASION = rf"{_HOLIDAY}|rosh hashanah|yom kippur|eid|diwali|(?:\w+ ){{0,3}}(?:break|holiday|day|conferences)"
-_REASON = (
-    rf"(?:$| (?:for|due|because|in|on|all day|today|until|from|day|days|observ\w+|district\w*|\d\w*|{_WEEKDAY}"
-    rf"|to (?:{_EVERYBODY}))\b)"
-)
-_CLOSED = re.compile(
-    r"\bno (?:school|class|classes|students|pupils|lessons|student (?:attendance|day))\b"
-    rf"(?! for (?!{_EVERYBODY}|{_OCCASION})| (?:lunch|bus|meal|uniform|store|photo|club|after|before|may))"
-    rf"|(?:^|\b(?:{_WHOLE_SITE}|{_HOLIDAY}|holiday|break)(?: is| are| will be)? )closed{_REASON}"
-    rf"|(?:^|^(?:all )?(?:schools?|classes)(?: is| are)? )not in session{_REASON}"
-    rf"|^(?:all )?(?:schools?|classes)(?: is| are)? cancell?ed{_REASON}"
-    rf"|(?:^|\b(?:{_WHOLE_SITE}|emergency|weather|winter|summer|christmas|holiday) )"
-    rf"(?:closure|closing|shutdown)s?{_REASON}"
-    r"|^(?:snow|(?:staff )?inset|non (?:student|pupil|school|attendance)|pupil free|student free) days?\b"
-    r"|\b(?:schulfrei|unterrichtsfrei|geschlossen|gesloten|fermee?|fermeture|pas de classe|cerrado|no hay clases?)\b"
-)
 _GROUP = (
     r"(?:seniors?|juniors?|freshmen|kindergarten|pre ?k(?! 12)|preschool|nursery|reception|elementary|secondary"
-    r"|(?:middle|high|lower|upper) schools?|(?:grades?|years?)(?: (?:k(?! 12)|\d\d?|and))+)"
+    r"|(?:middle|high|lower|upper|sunday|saturday|night) schools?|(?:grades?|years?)(?: (?:k(?! 12)|\d\d?|and))+"
+    r"|y\d\d?|\d\d?(?:st|nd|rd|th) grade)"
 )
+
+# The patterns below describe a whole part of a title. A word that they do not know may be what it is really about, as
+# in `Nurse vacation`, `Vote on school closure` or `No school supplies needed`, so such a part closes nothing.
+_SEASON = (
+    rf"{_HOLIDAY}|{_FEAST}|{_MONTH}|(?:mid)?(?:autumn|fall|winter|spring|summer|term|semester|year)|mid|early|late"
+    r"|end of year|intersession|\w+ day|\d+|and|half|holiday|school|student|district|university|college"
+    r"|public|bank|federal|national|state|legal|statutory"
+)
+_NAMED_BREAK = rf"(?:(?:{_SEASON}) ){{0,5}}(?:break|vacation|recess|holidays?|half term)"
+_BREAK = re.compile(
+    rf"(?:{_NAMED_BREAK}|{_HOLIDAY})(?: (?:{_WHEN}|continues))*"
+    r"|(?:\w+ )?(?:\w*ferien|\w*vakantie|\w*feiertag|\w+ferie)(?: \d+)*"
+    r"|(?:vacances|vacaciones|vacanze|ferias|ferie|conge|jour ferie|\w*ferien|\w*vakantie)\b.*"
+)
+_KNOWN_OCCASION = (
+    rf"{_HOLIDAY}|{_FEAST}|{_NAMED_BREAK}|snow|emergency|(?:inclement )?weather|election"
+    r"|(?:\w+ ){0,3}(?:conferences|development|workday|in ?service|training)"
+)
+_OCCASION = rf"{_KNOWN_OCCASION}|(?:\w+ ){{0,3}}day"
+_PLACE = (
+    r"schools?|campus(?:es)?|district|(?:district|system) ?wide|buildings?|site|college|university|academy"
+    r"|cent(?:re|er)|offices|we|all|schule|ecole|escuela|colegio"
+)
+_WHOLE_SITE = (
+    rf"(?:(?:all|the|our|district|school) )?(?:{_PLACE})(?: (?:and )?(?:{_PLACE}))?"
+    r"|(?:\w+ ){1,2}(?:primary|public|community|grammar) schools?"
+)
+_BEFORE = rf"(?:(?:{_OCCASION}|{_WHEN}|winter|summer) ){{0,3}}"
+_AFTER = (
+    rf"(?: (?:(?:for |to |on )?(?:{_EVERYBODY}|{_KNOWN_OCCASION}|{_WHEN})|for (?:{_OCCASION})|district ?wide)){{0,5}}"
+    r"(?: (?:due to|because|in observance|in honou?r)\b.*)?"
+)
+_IS_CLOSED = r"(?:is |are |will be )?(?:closed|not in session|geschlossen|gesloten|fermee?|cerrad[oa])"
+_SITE_CLOSED = re.compile(
+    rf"{_BEFORE}(?:no (?:school|students|pupils|student attendance|student day)"
+    rf"|(?:{_WHOLE_SITE}) {_IS_CLOSED}(?: (?:for|until|from) (?!.*\d ?[ap]m\b).*)?"
+    rf"|(?:all )?schools? (?:is |are )?cancell?ed|(?:{_PLACE}|{_OCCASION}|winter|summer) (?:closure|closing|shutdown)s?"
+    rf"|(?:snow|(?:staff )?inset|non (?:student|pupil|school|attendance)|pupil free|student free) days?){_AFTER}"
+    rf"|(?!.*\b{_GROUP}\b).* (?:school|academy|college|university) closed for (?:{_KNOWN_OCCASION})"
+    r"|.*\b(?:schulfrei|unterrichtsfrei|pas de classe|no hay clases?)\b.*"
+)
+# These do not say what is closed, so they are about the part before them, which may be the pool or a yoga class.
+_SOMETHING_CLOSED = re.compile(
+    rf"{_BEFORE}(?:no (?:class|classes|lessons)|(?:all )?classes (?:are )?(?:cancell?ed|not in session)"
+    rf"|{_IS_CLOSED}(?: for .*)?|closure|shutdown|fermeture){_AFTER}"
+)
+_NAMES_THE_SITE = re.compile(rf"{_WHOLE_SITE}|(?:(?:{_OCCASION}|{_WHEN})(?: |$)){{1,4}}")
+_OTHERWISE_CLOSED = re.compile(r"\b(?:no|closed|closures?|cancell?ed|geschlossen|gesloten|fermee?|cerrad[oa])\b")
 # A part of a title that takes back what the others say.
 _TAKES_BACK = re.compile(
-    rf"(?:for )?{_GROUP}(?: students| schools)?(?: only)?|(?:\w+ ){{1,2}}(?<!students )(?<!pupils )only|cancell?ed"
-    rf"|{_GROUP} no (?:school|classes)|no (?:school|classes) {_GROUP}(?: only)?"
-    r"|(?:(?:schools?|classes|campus)(?: is| are| remains?)? )?(?:open|in session|held)|(?:regular )?school day"
+    rf"(?:(?:for|am|pm|all) )?{_GROUP}(?: (?:and )?{_GROUP}){{0,2}}(?: students| schools)?(?: only)?"
+    r"|(?:\w+ ){1,2}(?<!students )(?<!pupils )only"
+    r"|cancell?ed|(?:(?:schools?|classes|campus)(?: is| are| remains?)? )?(?:open|in session|held)"
+    r"|(?:regular )?school day|no (?:early|half)\b.*"
 )
-_SNOW_DAY_IN_RESERVE = re.compile(r"^snow days?\b.*\b(?:if|make ?up|possible|unused)\b")
-_DATES = r"(?: (?:\d+(?:st|nd|rd|th)?|to|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d+))*"
-# What a title is about comes last: a `holiday concert` is a concert. A small word before it makes a sentence, as in
-# `Songs for the holidays`.
-_BREAK = re.compile(
-    r"^(?:(?!(?:for|the|a|to|up|vs|at|on|with) )\w+ )*"
-    r"(?:break|vacation|recess|holidays?|half term|\w*ferien|\w*vakantie|\w*feiertag|\w+ferie)"
-    rf"(?: week| days?| observed| continues| {_WEEKDAY})*{_DATES}$|^(?:{_HOLIDAY})(?: observed)?{_DATES}$"
-    r"|^(?:vacances|vacaciones|vacanze|ferias|ferie|conge|jour ferie|\w*ferien|\w*vakantie)\b"
+_NOT_SURELY_THEN = re.compile(
+    r"\b(?:if|possible|tentative|proposed|postponed|rescheduled|unused|reminder|upcoming|tomorrow|next|save the date)\b"
 )
-_HALF_OF_A_TERM = re.compile(r"(?:first|second|1st|2nd) half term|half term \d$")
+_IN_RESERVE = re.compile(r"\bmake ?up\b")
+_HALF_OF_A_TERM = re.compile(r"half term \d$|^year \d")
 _BESIDE_A_BREAK = re.compile(
     r"\b(?:before|after|from|until|last day|first day|end of|start of|back|returns?|resumes?|lunch|coffee|tea|indoor"
     r"|fin|debut|rentree|ende|beginn|vor|nach)\b"
@@ -101,8 +130,15 @@ def _parts(title: str) -> list[str]:
 
 
 def is_taken_back(title: str) -> bool:
-    """Whether the title says that it holds only for some, only perhaps, or not after all."""
-    return any(map(_TAKES_BACK.fullmatch, _parts(title))) or bool(_SNOW_DAY_IN_RESERVE.search(_plain(title)))
+    """Whether the title says that it holds only for some, only perhaps, on another day, or not after all."""
+    parts = _parts(title)
+    if "?" in title or any(map(_TAKES_BACK.fullmatch, parts)):
+        return True
+    if _plain(title).startswith("snow day") and any(map(_IN_RESERVE.search, parts)):
+        return True
+    # In `No school (make-up day if needed)` and `Break (back next Monday)`, the doubt is about something else.
+    claims = [part for part in parts if not (_BESIDE_A_BREAK.search(part) or _IN_RESERVE.search(part))]
+    return any(map(_NOT_SURELY_THEN.search, claims))
 
 
 @lru_cache(maxsize=4096)
@@ -112,19 +148,17 @@ def meaning_of(title: str) -> TitleMeaning:
         return TitleMeaning.LIMITED
     parts = _parts(title)
     for at, part in enumerate(parts):
-        # A bare `closed` is about what comes before it, which may be the pool.
-        if _CLOSED.search(part) and not (at and part == "closed" and not _names_the_site(parts[at - 1])):
+        is_about_the_site = not at or _NAMES_THE_SITE.fullmatch(parts[at - 1])
+        if _SITE_CLOSED.fullmatch(part) or (is_about_the_site and _SOMETHING_CLOSED.fullmatch(part)):
             return TitleMeaning.CLOSED
     for at, part in enumerate(parts):
-        if _BREAK.search(part) and not (_BESIDE_A_BREAK.search(part) or _HALF_OF_A_TERM.search(part)):
+        if _BREAK.fullmatch(part) and not _HALF_OF_A_TERM.search(part):
             remarks = [other for other in parts[at + 1 :] if not _BESIDE_A_BREAK.search(other)]
             if not any(_ACTIVITY.search(other) for other in (*parts[:at], *remarks)):
                 return TitleMeaning.BREAK
-    return TitleMeaning.ACTIVITY if any(map(_ACTIVITY.search, parts)) else TitleMeaning.UNKNOWN
-
-
-def _names_the_site(part: str) -> bool:
-    return bool(re.search(rf"\b(?:{_WHOLE_SITE}|day)$", part) or _BREAK.search(part))
+    if any(map(_ACTIVITY.search, parts)):
+        return TitleMeaning.ACTIVITY
+    return TitleMeaning.LIMITED if any(map(_OTHERWISE_CLOSED.search, parts)) else TitleMeaning.UNKNOWN
 
 
 def plainly_closes(event: CalendarEvent) -> bool:

@@ -31,7 +31,9 @@ Conferences (no school for students)|Election Day: closed|School closed for repa
 Good Friday|Martin Luther King\\, Jr. Day - No Classes|Summer holidays|Winter Break - school resumes January 4
 Emergency closure|Bank Holiday|District Closed|Presidents' Day|No School/Professional Development|Autumn half term
 School closed to pupils|Systemwide Closure|No School for K-12|Winter Break Dec 22 - Jan 2|Bank Holiday Monday
-Classes cancelled|No School for Parent Conferences|No School (students only)|Spring Break - Offices Open"""
+Classes cancelled|No School for Parent Conferences|No School (students only)|Spring Break - Offices Open
+NO SCHOOL Labor Day|Diwali - No Classes|Good Friday - closed|École fermée|Oakwood Academy closed for half term
+Late spring bank holiday|No school (make-up day if needed)|Winter Break (classes resume next Monday)|Snow Day #2"""
 STAY_OPEN = """Spirit Week|End of marking period|Holiday concert|Last day before winter break|Classes resume after break
 Pancake breakfast|Pool closed|Library - closed|Registration closed|Road closure on Elm St|Board closed session
 No school for seniors|No school lunch|Snow day make-up|Return from Spring Break|Winter break ends|Wacky Wednesday
@@ -40,7 +42,12 @@ Report cards (before the holidays)|Break the Rules Day|Christmas fair|Closed cam
 School resumes - Winter Break over|Snow Day (if needed)|No School - Kindergarten Only|Pre-K No School
 No School (Grades 9-12)|Veterans Day - School in Session|Columbus Day (Schools Open)|Autumn Half Term 2
 School breaks up for half term|Songs for the Holidays|No classes after 4pm|CANCELLED: No School
-Early Dismissal (Seniors only)|Dining halls closed for Spring Break"""
+Early Dismissal (Seniors only)|Dining halls closed for Spring Break
+Yoga - no class|Finals - no classes|Gym - closed for repairs|Fitness Center Closed|Middle school closed|Piscine fermée
+6th Grade - No School|No school nurse today|No School Uniform Day|Vote on school closure|Snow Day Dance|Nurse vacation
+Extra recess|Happy Holidays|No school tomorrow|Upcoming: Spring Break|Spring Break (tentative)|School closed?
+School closed from 1pm|Reminder: early release tomorrow|No early release today|Emergency closure make-up day
+No School Bag Day|Forest school closed|Juniors and Seniors: No School"""
 
 
 @pytest.mark.parametrize("title", CLOSE.replace("\n", "|").split("|"))
@@ -60,6 +67,11 @@ def test_a_lunch_break_is_too_short():
 @pytest.mark.parametrize("titles", [("Autumn break", "Winter break", "Founders Day"), ("Syysloma", "Joululoma")])
 def test_a_calendar_of_nothing_but_closures_is_taken_whole(titles):
     assert taken(calendar(*days(*titles))) == set(titles)
+
+
+def test_a_list_of_closures_does_not_close_the_site_for_its_pool():
+    content = calendar(*days("Autumn break", "Winter break", "Pool closed"))
+    assert taken(content.replace(b"VERSION:2.0", b"X-WR-CALNAME:Closures")) == {"Autumn break", "Winter break"}
 
 
 def test_its_name_may_say_that_it_is_one():

@@ -90,9 +90,10 @@ def test_an_upload_reports_what_counted_and_replaces_the_last(rig):
 
 def test_without_match_a_schools_activities_do_not_close_it(rig):
     rig.configure(SCHOOL)
-    days = [f"SUMMARY:{title} | DTSTART:20250303" for title in ("Easter", "Spring concert", "Exams (no classes)")]
+    titles = ("Easter", "Spring concert", "Reading Day (no classes)")
+    days = [f"SUMMARY:{title} | DTSTART:20250303" for title in titles]
     evening = "SUMMARY:PTA | DTSTART:20250303T190000 | DURATION:PT2H"
-    assert set(rig.ok(upload(rig, TERM, evening, *days))["events"]) == {"Easter", "Exams (no classes)"}
+    assert set(rig.ok(upload(rig, TERM, evening, *days))["events"]) == {"Easter", "Reading Day (no classes)"}
 
 
 def test_odd_requests_are_refused_with_a_cause_and_change_nothing(rig):
