@@ -1,5 +1,7 @@
 """A database as the first migration made it, with data in it, opens whole in this release."""
 
+import json
+
 from sqlalchemy import text
 
 from app.store.engine import connect
@@ -45,3 +47,17 @@ def test_an_upgrade_from_the_first_migration_keeps_everything_and_carries_on(new
     assert [item["value"] for item in rig.items("/signals/closed/values")] == [1]
     assert rig.items("/meters/main/forecast") and rig.items("/meters/main/runs")[0]["day"] == "2025-02-05"
     rig.close()
+
+
+def test_an_old_report_says_in_a_field_that_its_times_were_ends(new_database):
+    notes = [["Converted.", "Each time is the end of its interval."], []]
+    report = json.dumps({"series": [{"notes": each} for each in notes]})
+    with connect(new_database("template0")).begin() as db:
+        migrate(db, "0015")
+        db.execute(text(FIRST_SCHEMA_DATA.split(";")[0]))
+        columns = "site, by, status, progress, started_at, updated_at, report"
+        row = "'school', 'admin', 'stored', 1, now(), now(), CAST(:report AS jsonb)"
+        db.execute(text(f"INSERT INTO imports ({columns}) VALUES ({row})"), {"report": report})
+        migrate(db, "head")
+        series = db.scalar(text("SELECT report -> 'series' FROM imports"))
+    assert series == [{"notes": notes[0], "stamp": "end"}, {"notes": []}]

@@ -25,8 +25,6 @@ from app.ingest.zones import DAY, HOUR, MICROSECOND, MINUTE, SECOND
 
 STAMPS = {"end": "each time ends its interval", "start": "each time starts its interval"}
 _SLOWER_POWER = 12  # gaps in a row; the size of a rate cannot tell a slower pace from lost rows
-TAKEN_AS_ENDS = "Each time is the end of its interval."
-ASSUMED_STARTS = "Nothing says whether the times start or end their intervals, so they were taken as starts."
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,8 @@ class Samples:
     notes: list[str]
     skipped: Skipped
     edges: EdgeRows | None = None  # where bringing the rows onto intervals left one unfinished at either end
+    stamp: Stamp | None = None  # what the file's times were taken for, if its rows are intervals
+    stamp_assumed: bool = False
 
     def readings(self, target: TargetMeter) -> pd.DataFrame:
         return onto_grid(self.values, target.grid, target.kind, target.stamp, self.estimated)
@@ -88,24 +88,28 @@ def for_meter(channel: Channel, target: TargetMeter, options: ReadOptions | None
         if kind != "counter":
             return _from_bills(channel, unit, scale, options, target)
     is_held = kind == "power" and (channel.on_change if options.on_change is None else options.on_change)
-    stamp = options.stamp or channel.stamp or target.stamp
+    stamp: Stamp | None = options.stamp or channel.stamp or target.stamp
     if not (options.stamp or channel.stamp or is_held or kind == "counter"):
         stamp = _unstated_stamp(channel, target)
+    if is_assumed := stamp is None:
+        channel.notes.append(
+            "Nothing says whether the times start or end their intervals, so they were taken as starts."
+        )
+    stamp = stamp or "start"
     how = ReadOptions(unit=unit.name, kind=kind, stamp=stamp, on_change=is_held)
-    return _from_intervals(_as_instants(channel, kind, stamp), scale, how, target)
+    samples = _from_intervals(_as_instants(channel, kind, stamp), scale, how, target)
+    return replace(samples, stamp=None if kind == "counter" else stamp, stamp_assumed=is_assumed)
 
 
-def _unstated_stamp(channel: Channel, target: TargetMeter) -> Stamp:
-    """What the rows' first and last times show outranks a stamp that nobody set."""
+def _unstated_stamp(channel: Channel, target: TargetMeter) -> Stamp | None:
+    """What the rows' first and last times show outranks a stamp that nobody set. None where nothing shows it."""
     evidence = channel.end_evidence
     if target.stamp == "end" or (target.stamp_is_set and evidence != "whole days"):
         return target.stamp
     if not evidence:
         first = target.grid.local(from_microseconds(channel.times[:1]))
         are_whole_days = (first == first.normalize()).all() and np.ptp(channel.times) >= DAY - 2 * HOUR
-        if target.grid.interval < timedelta(days=1) and not are_whole_days:
-            channel.notes.append(ASSUMED_STARTS)
-        return "start"
+        return "start" if are_whole_days or target.grid.interval >= timedelta(days=1) else None
     if evidence == "whole days" and not target.stamp_is_set:
         channel.notes.append("The days run from one interval after midnight to midnight.")
         return "end"
@@ -143,7 +147,7 @@ def _from_intervals(channel: Channel, scale: float, how: ReadOptions, target: Ta
         last = np.append(times[1:] != times[:-1], True)
         return Samples(series[last], estimated[last], channel.notes, channel.skipped)
     if kind != "counter" and stamp == "end":
-        channel.notes.append(TAKEN_AS_ENDS)
+        channel.notes.append("Each time is the end of its interval.")
     if (found := _shared_out(channel, values, how, grid)) is None:
         if (kind, stamp) == (target.kind, target.stamp):
             return Samples(series, estimated, channel.notes, channel.skipped)

@@ -8,13 +8,13 @@ from sqlalchemy import Connection
 
 from app.core.formats import counted, figure
 from app.core.units import parse_unit
-from app.ingest.exports.fitting.converting import ASSUMED_STARTS, STAMPS, TAKEN_AS_ENDS
+from app.ingest.exports.fitting.converting import STAMPS
 from app.ingest.exports.fitting.jumps import FEWEST, MOST, thousandfold
 from app.ingest.exports.options import ReadOptions
 from app.ingest.questions import Unsettled, ask
 from app.services.intake.imports.pieces import ROWS_A_PIECE, stored_at
 from app.services.intake.imports.planning import Part
-from app.services.intake.imports.records import notes_of_last_import
+from app.services.intake.imports.records import stamp_of_last_import
 from app.services.series.readings import stored_samples
 from app.store.definitions.meters import Meter
 
@@ -40,7 +40,7 @@ def compare(db: Connection, part: Part, options: ReadOptions) -> None:
         _ask_about_scale(db, meter, part, held)
     if meter and not options.stamp and meter.kind != "counter" and changes.any():
         _ask_about_shift(meter, values, held)
-    if meter and ASSUMED_STARTS in part.report.notes and not (values == held).all():
+    if meter and part.report.stamp_assumed and not (values == held).all():
         _ask_about_assumed_starts(db, meter, part.samples.index)
     if meter and options.replace is None:
         # A register's totals are large beside what they differ by.
@@ -111,7 +111,7 @@ def _ask_about_shift(meter: Meter, values: np.ndarray, held: np.ndarray) -> None
 def _ask_about_assumed_starts(db: Connection, meter: Meter, times: pd.DatetimeIndex) -> None:
     """For a file that cannot tell, asks where the meter's readings or its last file suggest ends."""
     text = "the file does not say whether its times start or end their intervals"
-    if TAKEN_AS_ENDS in notes_of_last_import(db, meter):
+    if stamp_of_last_import(db, meter) == "end":
         raise ask("stamp", f"{text}, and those of the last file for {meter.label} ended them", STAMPS)
     before = pd.date_range(end=times[0], periods=3, freq=meter.grid.interval)
     if np.isnan(stored_at(db, meter, before)[0]).tolist() == [False, True, True]:

@@ -211,6 +211,8 @@ def _part(owner: Owner, channel: Channel, options: ReadOptions, now: datetime) -
         first=samples.index[0],
         last=samples.index[-1],
         estimated=int(samples["estimated"].sum()),
+        stamp=fitted.stamp,
+        stamp_assumed=fitted.stamp_assumed,
         notes=fitted.notes,
         skipped=_omissions(fitted.skipped),
         preview=_points(shown["value"]),

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, insert, select, update
 
 from app.core.errors import Conflict, NotFound
+from app.core.grid import Stamp
 from app.services.catalog.meters import select_meters
 from app.services.intake.imports import pieces, seams
 from app.services.intake.imports.planning import Owner
@@ -61,12 +62,12 @@ def list_imports(
     return [ImportSummary.model_validate(_fields(row, now)) for row in rows]
 
 
-def notes_of_last_import(db: Connection, meter: Meter) -> list[str]:
-    """How the series was read that the meter last had from a file."""
+def stamp_of_last_import(db: Connection, meter: Meter) -> Stamp | None:
+    """What the times of the meter's last file were taken for."""
     fed = imports.c.id.in_(select(import_pieces.c.import_id).where(import_pieces.c.meter == meter.key))
     last = select(imports.c.report).where(fed, imports.c.status == "stored").order_by(imports.c.id.desc()).limit(1)
     series = (db.scalar(last) or {}).get("series", [])
-    return [note for one in series if (one["type"], one["id"]) == ("meter", meter.id) for note in one["notes"]]
+    return next((one.get("stamp") for one in series if (one["type"], one["id"]) == ("meter", meter.id)), None)
 
 
 def undo_import(db: Connection, id: int, now: datetime) -> Undone:

@@ -31,6 +31,8 @@ class ImportedSeries(BaseModel):
     replaced: int = Field(0, description="Values that took the place of another")
     unchanged: int = 0
     estimated: int = Field(description="Marked so in the file, or spread over several intervals")
+    stamp: Stamp | None = Field(None, description="Whether the file's times were taken to start or end their intervals")
+    stamp_assumed: bool = Field(False, description="Nothing in the file or the meter said so")
     notes: list[str]
     skipped: list[Omission]
     preview: list[PreviewValue] = Field(description="The first readings, as they are stored")
