@@ -24,6 +24,7 @@ _CELL = re.compile(
     r"(?(open)\)|(?P<after>-)?) ?(?P<unit>[^{]*?) ?"
     r"(?:\{(?:ok|overridden|alarm|unackedAlarm|,)*\}(?: @ \w+)?)?"  # Niagara's flags that leave a value sound
 )
+_FOOTNOTED = re.compile(r"\d ?[⁰¹²³⁴-⁹]|[*†‡] *$")  # marks that would pass for a digit, or for part of a unit
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2}})*(?:\{mark}\d{{3}})+") for mark in ".,"}
 
 
@@ -65,7 +66,7 @@ def read_number(cell: str) -> Number | None:
     text = clean(cell)
     if text.lower() in STATES:
         return Number(STATES[text.lower()])
-    if not (found := _CELL.fullmatch(text)):
+    if not (found := _CELL.fullmatch(text)) or _FOOTNOTED.search(cell):
         return None
     unit = find_any_unit(found["unit"] or found["money"] or "")
     if found["unit"] and not unit:

@@ -1,4 +1,4 @@
-"""What a status column says of the value beside it."""
+"""What a status column, or a mark in its own cell, says of a value."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,17 @@ import numpy as np
 
 from app.ingest.exports import vocabulary as words
 from app.ingest.exports.header_units import unit_in
-from app.ingest.numbers import STATES, clean, distinct_cells
+from app.ingest.numbers import STATES, clean, distinct_cells, read_number
 
 SOUND, PROVISIONAL, ESTIMATE, FAULTY, SUMMARY, NOT_A_NUMBER = range(6)
 
 _CODE = re.compile(r"\d{1,10}|0x[\da-f]{1,8}", re.I)
+_MARKS = [
+    re.compile(r"(?P<number>.+?) ?[(\[](?P<mark>[\w. ]+)[)\]]"),
+    re.compile(r"(?P<number>.+?) ?(?P<mark>[*†‡§?]+|(?<![^\d ])[⁰¹²³⁴-⁹]+|(?<![^\d ])[^\W\d]+\.?)\)?"),
+    re.compile(r"(?P<mark>[*†‡~≈]+) ?(?P<number>.+)"),
+]
+_UNKNOWN_MARK = re.compile(r"[*†‡§?~≈⁰¹²³⁴-⁹]+|\d\d?|[bcipruxIPRUX]")
 _OPC_GOOD = (192, 216)  # the second is a value that an operator has overridden
 
 
@@ -39,6 +45,23 @@ def _is_opc(header: str, cells: Iterable[str]) -> bool:
     good = sum(code % 256 in _OPC_GOOD for code in codes)
     # An index of air quality passes through 192 as well, but takes many other values.
     return bool(good and len(codes) <= 16) or bool(re.search("opc(?!.?ua)", header, re.I))
+
+
+def without_mark(cell: str) -> tuple[str, int]:
+    """The number in a cell like `7.6*` or `7.6 E`, and what its mark says; an unknown one makes it an estimate.
+
+    Any other cell is given back as it is.
+    """
+    text = " ".join(cell[:60].split())
+    for pattern in _MARKS:
+        if (found := pattern.fullmatch(text)) and read_number(found["number"]) and not found["number"].isalpha():
+            mark = found["mark"]
+            if mark.upper() == "A" or words.SOUND.are_all_of(mark):
+                return found["number"], SOUND
+            # Another word or letter may be a unit or a multiple, as in `1.2M`.
+            if (state := _verdict(mark, "", False)) != SOUND or _UNKNOWN_MARK.fullmatch(mark):
+                return found["number"], state or ESTIMATE
+    return cell, SOUND
 
 
 class StatusColumn:

@@ -14,6 +14,7 @@ from app.ingest.dates import NO_DAY, are_packed_dates, days_of, unpacked
 from app.ingest.exports import vocabulary as words
 from app.ingest.exports.formats.sheet import Row
 from app.ingest.exports.header_units import is_scaled_unit, may_be_a_unit, unit_in, unknown_unit_in
+from app.ingest.exports.quality import without_mark
 from app.ingest.numbers import clean, is_absent, read_number
 from app.ingest.stamps import read_stamps, shape_of
 
@@ -65,6 +66,8 @@ def sort_of(cell: str) -> Sort:
         return Sort.NUMBER
     if shape := shape_of(cell):
         return Sort.DATE if shape.form else Sort.CLOCK
+    if (number := read_number(without_mark(cell)[0])) and (number.decimal or number.doubtful):  # `2b` may be a label
+        return Sort.NUMBER
     return Sort.BLANK if is_absent(cell) else Sort.TEXT
 
 

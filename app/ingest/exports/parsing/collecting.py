@@ -121,8 +121,7 @@ class Collector:
             own = self._unfolded(column, cells)
             for at in np.flatnonzero(kinds == TOTAL):
                 own[at] = ""  # a total must not settle the decimal mark
-            values, units = self.numbers[column].read(own, lines)
-            states = np.zeros(len(own), "int8")
+            values, units, states = self._read_marked(column, own, lines)
             for status in self.layout.describing(column, ColumnRole.QUALITY):
                 states = np.maximum(states, verdicts[status])
             states[[at for at in np.flatnonzero(np.isnan(values)).tolist() if own[at].strip()]] = quality.NOT_A_NUMBER
@@ -132,6 +131,18 @@ class Collector:
             self.arrays["states", column].append(states)
             self.arrays["units", column].append(self.units.of(written) if written else np.zeros(len(own), "int16"))
         self.limits.check("series", len(self.units))
+
+    def _read_marked(
+        self, column: FileColumn, cells: list[str], lines: np.ndarray
+    ) -> tuple[np.ndarray, list[str] | None, np.ndarray]:
+        """Each cell's value and unit, and what a mark beside its number says of it."""
+        values, units = self.numbers[column].read(cells, lines)
+        unread = (cells[at] for at in np.flatnonzero(np.isnan(values)).tolist() if cells[at])
+        if all(quality.without_mark(cell)[0] == cell for cell in unread):
+            return values, units, np.zeros(len(cells), "int8")
+        # Only among other marks is `7.6 A` an actual reading, and not amperes.
+        numbers, states = zip(*map(quality.without_mark, cells), strict=True)
+        return *self.numbers[column].read(numbers, lines), np.array(states, "int8")
 
     def _unfolded(self, column: FileColumn, cells: list[list[str]]) -> list[str]:
         """A column's cell for each interval."""
