@@ -213,11 +213,10 @@ def _may_be_beside_a_gap(meter: Meter, starts: np.ndarray, values: np.ndarray, n
     newest = microseconds_at(meter.last_reading_at) if meter.last_reading_at else starts[0]
     if too_far_apart(np.sort(np.append(starts, newest)), meter.grid).any():
         return True
-    sizes, is_alone = np.abs(values), len(values) == 1
-    if starts[0] < newest and (is_alone or sizes[0] > STANDS_OUT * sizes[1]):
+    if starts[0] < newest and (len(values) == 1 or abs(values[0]) > STANDS_OUT * abs(values[1])):
         return True
-    is_overdue = meter.stamp == "start" and intervals_overdue(starts[-1], now, meter.grid) > 0
-    return is_overdue and (is_alone or sizes[-1] > STANDS_OUT * sizes[-2])
+    has_risen = abs(values[-1]) > STANDS_OUT * abs(values[-2] if len(values) > 1 else meter.last_value or 0)
+    return has_risen and meter.stamp == "start" and intervals_overdue(starts[-1], now, meter.grid) > 0
 
 
 def _up_to_now(meter: Meter, found: pd.DataFrame, now: datetime) -> pd.DataFrame:
