@@ -4,8 +4,9 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -13,6 +14,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
+from app.connectors.sources import sqlite_file
 from app.connectors.sources.gathering import gathered
 from app.connectors.sources.rows import Row, Zone, batches
 from app.connectors.sources.source import Batch, Source, Unreadable, beside_configuration, require
@@ -22,9 +24,23 @@ from app.core.fields import Timezone
 # Every database's time types hold this, in any zone.
 BEGINNING = datetime(1970, 1, 3, tzinfo=UTC)
 FETCH_ROWS = 5_000
+LONGEST_LOCK = timedelta(seconds=0.5)
+"""How long a query may keep a SQLite file from being written. Most programs wait five seconds for it."""
 _PARAMETERS = ("since", "since_seconds", "since_milliseconds")
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "mariadb": "pymysql", "mssql": "pymssql"}
 _EXTRAS = {"pymysql": "mysql", "pymssql": "sqlserver"}
+
+
+class _Patience:
+    def __init__(self, limit: timedelta) -> None:
+        self.limit = limit.total_seconds()
+        self.renew()
+
+    def renew(self) -> None:
+        self.began = time.monotonic()
+
+    def is_over(self) -> bool:
+        return time.monotonic() - self.began > self.limit
 
 
 class SqlSource(Source):
@@ -75,31 +91,56 @@ class SqlSource(Source):
     def zone_of_history(self) -> str | None:
         return self.timezone
 
+    @property
+    def may_lag(self) -> bool:
+        return ":since" in self.query
+
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
         return gathered(batches(self._rows(since or BEGINNING), self.timezone, self.series))
 
     def _rows(self, since: datetime) -> Iterator[Row]:
-        began = time.monotonic()
-
-        def overdue() -> bool:
-            return time.monotonic() - began > self.timeout.total_seconds()
-
+        patience = _Patience(self.timeout)
         try:
-            # Leaving the block rolls back, which is all the protection there is where a database has no read-only mode.
-            with self._engine(overdue).connect() as connection:
-                self._restrict(connection)
-                result = connection.execution_options(stream_results=True).execute(self._statement(since))
-                if not result.returns_rows:
-                    raise Unreadable("the query returns no rows; it must be a SELECT")
-                unpack = _layout(list(result.keys()))
-                while records := result.fetchmany(FETCH_ROWS):
-                    yield from unpack(records)
-                    began = time.monotonic()  # the time spent storing rows is not the database's
-        except sa.exc.DBAPIError as error:
-            cause = " ".join(str(error.orig).split())
+            if sa.make_url(self.url.get_secret_value()).get_backend_name() == "sqlite":
+                yield from self._rows_of_file(since, patience)
+            else:
+                yield from self._query(self._engine(), since, patience)
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = " ".join(str(getattr(error, "orig", error)).split())
             raise Unreadable(
-                f"no answer in {self.timeout.total_seconds():g} s: {cause}" if overdue() else cause
+                f"no answer in {self.timeout.total_seconds():g} s: {cause}" if patience.is_over() else cause
             ) from None
+
+    def _rows_of_file(self, since: datetime, patience: _Patience) -> Iterable[Row]:
+        """Reads a SQLite file at one go if that is quick, and otherwise a copy, so that its writer hardly waits."""
+        path = Path(sa.make_url(self.url.get_secret_value()).database or "")
+        seconds = math.ceil(self.timeout.total_seconds())
+
+        def query(opener: Callable[..., sqlite3.Connection], overdue: Callable[[], bool]) -> Iterator[Row]:
+            creator = partial(opener, path, seconds, overdue)
+            return self._query(sa.create_engine("sqlite://", creator=creator, poolclass=sa.NullPool), since, patience)
+
+        if not sqlite_file.blocks_its_writer(path, seconds):
+            return query(sqlite_file.open_file, patience.is_over)
+        briefly = _Patience(LONGEST_LOCK)
+        try:
+            return list(query(sqlite_file.open_file, briefly.is_over))
+        except sa.exc.OperationalError:
+            if not briefly.is_over():
+                raise
+        return query(sqlite_file.open_copy, patience.is_over)
+
+    def _query(self, engine: sa.Engine, since: datetime, patience: _Patience) -> Iterator[Row]:
+        # Leaving the block rolls back, which is all the protection there is where a database has no read-only mode.
+        with engine.connect() as connection:
+            self._restrict(connection)
+            result = connection.execution_options(stream_results=True).execute(self._statement(since))
+            if not result.returns_rows:
+                raise Unreadable("the query returns no rows; it must be a SELECT")
+            unpack = _layout(list(result.keys()))
+            while records := result.fetchmany(FETCH_ROWS):
+                yield from unpack(records)
+                patience.renew()  # the time spent storing rows is not the database's
 
     def _statement(self, since: datetime) -> sa.TextClause:
         bound = since.astimezone(UTC)
@@ -118,14 +159,9 @@ class SqlSource(Source):
         used = statement.compile().params
         return statement.bindparams(*(parameter for parameter in parameters if parameter.key in used))
 
-    def _engine(self, overdue: Callable[[], bool]) -> sa.Engine:
+    def _engine(self) -> sa.Engine:
         url = sa.make_url(self.url.get_secret_value())
         seconds = math.ceil(self.timeout.total_seconds())
-        if url.get_backend_name() == "sqlite":
-            path = Path(url.database or "")
-            return sa.create_engine(
-                "sqlite://", creator=lambda: _open_sqlite(path, seconds, overdue), poolclass=sa.NullPool
-            )
         driver = url.get_driver_name()
         if driver in _EXTRAS:
             require(driver, _EXTRAS[driver])
@@ -167,14 +203,6 @@ class SqlSource(Source):
             connection.exec_driver_sql("SET TRANSACTION READ ONLY")
         elif dialect.driver == "pyodbc":
             driver.timeout = seconds
-
-
-def _open_sqlite(path: Path, seconds: int, overdue: Callable[[], bool]) -> sqlite3.Connection:
-    if not path.is_file():
-        raise Unreadable(f"there is no SQLite file at {path}")
-    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=seconds)
-    connection.set_progress_handler(overdue, 100_000)
-    return connection
 
 
 def _layout(columns: list[str]) -> Callable[[Any], Iterator[Row]]:

@@ -1,16 +1,19 @@
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from app.connectors.sources import sqlite_file
+from app.connectors.sources.protocols import sql
 from app.connectors.sources.registry import parse_source
 from app.connectors.sources.source import Unreadable
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
 QUERY = "SELECT point AS series, stamp AS time, value FROM trend WHERE stamp >= :since"
+EVERYTHING = QUERY.partition(" WHERE")[0]
 
 
 def historian(folder, rows, **settings):
@@ -105,3 +108,29 @@ def test_the_password_is_a_secret_in_both_spellings(url):
     source = parse_source({"type": "sql", "url": url, "query": QUERY})
     assert {"p@ss/word", "p%40ss%2Fword"} <= set(source.secrets())
     assert "word" not in repr(source)
+
+
+def log_without_waiting(folder):
+    with closing(sqlite3.connect(folder / "trend.db", timeout=0)) as database, database:
+        database.execute("INSERT INTO trend VALUES ('main', '2026-01-06 07:00:00', 1)")
+
+
+@pytest.mark.parametrize("is_quick", [True, False])
+def test_a_files_own_program_can_write_while_its_rows_are_being_stored(tmp_path, monkeypatch, is_quick):
+    monkeypatch.setattr(sql, "LONGEST_LOCK", timedelta(minutes=is_quick))
+    source = historian(tmp_path, [("main", 1767600000 + second, 1) for second in range(60_000)], query=EVERYTHING)
+    pull = source.fetch(None, NOW)
+    first = next(pull)
+    log_without_waiting(tmp_path)
+    assert len(first.rows) < sum(len(batch.rows) for batch in (first, *pull)) == 60_000
+
+
+def test_a_file_that_is_written_between_all_steps_is_still_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite_file, "PAGES_A_STEP", 1)
+    historian(tmp_path, [("main", second, 1) for second in range(5_000)])
+    written = []
+    with closing(
+        sqlite_file.open_copy(tmp_path / "trend.db", 1, lambda: written.append(log_without_waiting(tmp_path)))
+    ) as copy:
+        assert len(written) > 3
+        assert copy.execute("SELECT count(*) FROM trend").fetchone()[0] == 5_000 + len(written) - 1
