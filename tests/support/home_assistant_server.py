@@ -1,6 +1,7 @@
-"""Answers as the source of Home Assistant's API does (its components history, recorder, logbook and api)."""
+"""Answers as the history, logbook and api of Home Assistant 2026.2 do."""
 
 from datetime import datetime, timedelta
+from itertools import groupby
 from urllib.parse import unquote
 
 
@@ -15,9 +16,14 @@ def home_assistant(reported, now, token, logged=()):
         return [own | {"when": at.isoformat(), "message": message} for at, message in logged if start < at < end]
 
     def recorded(entity):
-        """The recorder writes a row only when the state changes."""
+        """The recorder writes a row when the state changes, and the first after each start."""
         rows = [(time, str(state)) for time, state in reported.get(entity, []) if time <= now()]
-        return [row for before, row in zip([(None, None), *rows], rows, strict=False) if row[1] != before[1]]
+        starts = [at - timedelta(minutes=3) for at, message in logged or () if message == "started"]
+        return [
+            row
+            for before, row in zip([None, *rows], rows, strict=False)
+            if not before or row[1] != before[1] or any(before[0] < at <= row[0] for at in starts)
+        ]
 
     def answer(path, query, headers):
         if headers["Authorization"] != f"Bearer {token}":
@@ -37,6 +43,8 @@ def home_assistant(reported, now, token, logged=()):
             rows = recorded(entity)
             initial = [] if "skip_initial_state" in query else [(start, state) for at, state in rows if at < start][-1:]
             rows = initial + [(at, state) for at, state in rows if start < at < end]
+            if "minimal_response" in query:  # which leaves out repeats
+                rows = [next(same) for _, same in groupby(rows, key=lambda row: row[1])]
             states = [{"state": state, "last_changed": at.isoformat()} for at, state in rows]
             for state in states[:1] if "minimal_response" in query else states:
                 state.update(entity_id=entity, attributes={}, last_updated=state["last_changed"])

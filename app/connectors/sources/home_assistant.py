@@ -18,6 +18,7 @@ LEAD = timedelta(seconds=1)
 """Each request starts this much early, because Home Assistant leaves out a change exactly at a request's start."""
 
 _ENTITY = ["series", "zone"]
+_TICK = timedelta(microseconds=1)
 
 
 class StateHistory:
@@ -51,11 +52,15 @@ class StateHistory:
 
 
 def _interrupted(states: pd.DataFrame, downtime: Downtime, first: datetime, stop: datetime) -> pd.DataFrame:
-    """Ends every state where Home Assistant went off. One that it reports unchanged on its return stands again."""
+    """Ends every state where Home Assistant went off. The one that it has on its return stands from then."""
     changes = states["time"][(states["time"] > first) & (states["time"] < downtime.until - STARTING) & downtime.crashed]
-    off = max(downtime.after, first, *changes[-1:] + timedelta(microseconds=1))
-    ended = states[states["time"] <= off].drop_duplicates(_ENTITY, keep="last").assign(time=off, value=float("nan"))
+    off = max(downtime.after, first, *changes[-1:] + _TICK)
+    ended = states[states["time"] <= off].drop_duplicates(_ENTITY, keep="last").assign(time=off)
+    # Shortly before it is back from a crash, a change may be its last before or its first after. Either is not held.
+    doubtful = states[(states["time"] > off) & (states["time"] < downtime.until) & downtime.crashed]
+    ended = pd.concat([ended, doubtful.assign(time=doubtful["time"] + _TICK)]).assign(value=float("nan"))
     resumed = states[states["time"] <= downtime.until].drop_duplicates(_ENTITY, keep="last")
-    resumed = resumed[(resumed["time"] <= off) & (downtime.until < stop)].assign(time=downtime.until)
+    resumed = resumed[((resumed["time"] <= off) | downtime.crashed) & (downtime.until < stop)]
+    resumed = resumed.assign(time=downtime.until)
     together = pd.concat([states, ended, resumed]).drop_duplicates([*_ENTITY, "time"], keep="last")
     return together.sort_values("time", kind="stable", ignore_index=True)

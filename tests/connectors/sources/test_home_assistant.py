@@ -100,6 +100,12 @@ def test_nothing_is_measured_while_home_assistant_is_off(pull, logged, before, o
     assert readings == before | dict.fromkeys((40, 41, 42), on_return)
 
 
+def test_a_value_is_not_held_through_a_crash_of_a_few_minutes(pull):
+    states = [(0, 10), (52 / 60, 20), (59.9 / 60, 20)]
+    readings = pull(meter_entry(interval="1min"), states, at=[62.5 / 60], logged=[(1, "started")])
+    assert {round(hours * 60): value for hours, value in readings.items() if hours > 0.85} == {60: 20, 61: 20}
+
+
 def test_a_counters_use_while_it_was_off_is_spread_and_is_no_rest(pull):
     states = [(hour, 1000 + 10 * hour) for hour in (0, 1, 2, 30, 31)]
     readings = pull(meter_entry(kind="counter", unit="kWh"), states, at=[31.5], logged=[(30.01, "started")])
