@@ -61,14 +61,14 @@ def _one_line(text: str) -> str:
 
 
 @cache
-def _timezones() -> set[str]:
+def known_timezones() -> set[str]:
     return available_timezones() - {"Factory", "localtime"}
 
 
 def _known_timezone(name: str) -> str:
-    if name not in _timezones():
+    if name not in known_timezones():
         typed = name.lower().replace(" ", "_")
-        meant = [zone for zone in _timezones() if typed in (zone.lower(), zone.lower().rpartition("/")[2])]
+        meant = [zone for zone in known_timezones() if typed in (zone.lower(), zone.lower().rpartition("/")[2])]
         # Names such as US/Eastern are only kept for compatibility.
         example = min((zone for zone in meant if not zone.startswith(("US/", "Canada/"))), default="America/New_York")
         raise Invalid(f"{name[:60]!r} is not a time zone; use an IANA name such as {example}")

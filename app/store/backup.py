@@ -136,6 +136,8 @@ def restore(engine: Engine, path: Path) -> list[str]:
             for name, _ in cursor.execute(SEQUENCES).fetchall():
                 if (value := manifest.sequences.get(name)) is not None:
                     cursor.execute("SELECT setval(quote_ident(%s), %s)", (name, value))
+            # For a migration that must know whether this database is the one in which its rows were made.
+            cursor.execute("SET LOCAL meterwatch.restored = 'yes'")
             migrate(connection)
     except (psycopg.Error, DBAPIError) as error:
         raise UserError(f"nothing was restored, because the database refused: {first_line(error)}") from None

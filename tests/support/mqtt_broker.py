@@ -28,4 +28,4 @@ class Broker:
 
     def source(self, *points, **settings):
         entry = {"type": "mqtt", "host": LOOPBACK, "port": self.port, "username": "me", "password": "hunter2"}
-        return parse_source(entry | {"points": points, "listen": "30s"} | settings)
+        return parse_source(entry | {"points": points, "listen": "30s", "client_id": "test"} | settings)

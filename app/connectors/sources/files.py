@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime
 from typing import IO, Self
 
 from pydantic import model_validator
@@ -31,9 +32,25 @@ class FileSource(Source, ReadOptions):
             raise Invalid("`column` goes with `meter`, and `series` with `site`")
         return self
 
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions.model_validate(self.model_dump(include=set(ReadOptions.model_fields)))
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.meter, self.column, self.site, self.series)
+
+    @property
+    def digest(self) -> str:
+        """Differs whenever the files are to be read in another way, or into other meters."""
+        asked = repr((self.destination, self.options.model_dump(exclude_none=True)))
+        return hashlib.sha256(asked.encode()).hexdigest()[:16]
+
+    def every_file(self, now: datetime) -> list[IncomingFile]:
+        """All that are there now, whether or not they are ready to be imported."""
+        return [batch.file for batch in self.fetch(None, now) if batch.file]
+
     def batch_of(self, opener: Callable[[], IO[bytes]], filename: str, version: str) -> Batch:
         """Wraps a file for import. Its version includes the options, so that changing them has it read again."""
-        options = ReadOptions.model_validate(self.model_dump(include=set(ReadOptions.model_fields)))
-        to = Destination(self.meter, self.column, self.site, self.series)
-        asked = hashlib.sha256(repr((to, options.model_dump(exclude_none=True))).encode()).hexdigest()[:16]
-        return replace(Batch.empty(), file=IncomingFile(opener, filename, to, options, f"{version} {asked}"))
+        file = IncomingFile(opener, filename, self.destination, self.options, f"{version} {self.digest}")
+        return replace(Batch.empty(), file=file)

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInf
 from app.connectors.sources.credentials import credentials_in
 from app.core.durations import Duration
 from app.core.errors import Invalid, UserError
+from app.core.fields import EARLIEST
 from app.ingest.calendar_events import CalendarEvent
 from app.ingest.request import IncomingFile
 
@@ -100,6 +101,15 @@ class Source(BaseModel):
     def zone_of_history(self) -> str | None:
         """The `timezone` of a source whose rows can be read again in another."""
         return None
+
+    @property
+    def may_lag(self) -> bool:
+        """Whether rows can turn up in its history from before the time at which a pull starts."""
+        return False
+
+    def earliest(self, now: datetime) -> datetime:
+        """The furthest back that it is ever asked."""
+        return EARLIEST
 
     def secrets(self) -> list[str]:
         """What must be blanked from any text about this source."""

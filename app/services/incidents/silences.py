@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, func, select
+from sqlalchemy import Connection, Row, Select, exists, func, select
 
 from app.analysis.detection.incident import Incident
 from app.analysis.detection.silence import patience
@@ -19,7 +19,7 @@ from app.services.incidents.assessing import appraise
 from app.services.incidents.flagged import refresh_flagged
 from app.services.incidents.outages import Feed, newest_outage, open_outage, restate
 from app.services.incidents.punctuality import Punctuality
-from app.services.incidents.rows import add_incidents, as_columns, as_incident, change, record
+from app.services.incidents.rows import add_incidents, as_columns, as_incident, change, record, was_handled
 from app.services.incidents.watch import stop_waiting, wait_until
 from app.store.definitions.meters import Meter
 from app.store.tables.incidents import incidents, watches
@@ -73,6 +73,36 @@ def note_only_history(db: Connection, service: Service, now: datetime) -> None:
     if ended:
         stop_waiting(db, [meter.key for meter in ended])
         set_only_history(db, {meter.key: meter.last_reading_at for meter in ended})
+
+
+def withdraw_silences_of_history(db: Connection, now: datetime) -> None:
+    """Withdraws the silences that 0.1.0 opened for meters that had only history, unless anybody has heard of them."""
+    own, other = incidents.c, incidents.alias().c
+    unheard = select(own.id, own.part_of, watches.c.punctuality, meters.c.id.label("name")).where(
+        own.kind == "silent",
+        *(column.is_(None) for column in (own.ended_at, own.verdict, own.alerted_priority)),
+        ~exists().where(other.id == own.part_of, other.alerted_priority.is_not(None)),
+        # A meter that has been missed before is a feed.
+        ~exists().where(other.meter == own.meter, other.kind == "silent", other.id != own.id),
+    )
+    rows = db.execute(unheard.join_from(incidents, meters).join(watches, watches.c.meter == meters.c.key)).all()
+    found = meters_by_id(db, [row.name for row in rows])
+    rows = [
+        row
+        for row in rows
+        if Overdue(found[row.name], Punctuality.model_validate(row.punctuality), now).came_as_history
+        and not was_handled(db, row.id)
+    ]
+    if not rows:
+        return
+    ids = [row.id for row in rows]
+    has_other_parts = exists().where(other.part_of == own.id, other.id.not_in(ids))
+    ids += db.scalars(select(own.id).where(own.id.in_({row.part_of for row in rows}), ~has_other_parts))
+    change(db, ids, withdrawn=True, ended_at=now)
+    record(db, ids, "withdrawn", now, text="The readings were an export of the past")
+    last_readings = {found[row.name].key: found[row.name].last_reading_at for row in rows}
+    set_only_history(db, last_readings)
+    refresh_flagged(db, list(last_readings))
 
 
 def _only_history(db: Connection, overdue: Sequence[Overdue]) -> list[Overdue]:

@@ -61,6 +61,12 @@ def combine_zones(db: Connection, signal: Signal, since: datetime | None, now: d
     store_signals(db, [(signal, combined[combined.index >= since])], now)
 
 
+def read_zone_values(db: Connection, signal: Signal, zone: str, start: datetime, stop: datetime) -> pd.DataFrame:
+    """Reads one zone's values in [start, stop)."""
+    key = db.scalar(select(zones.c.key).where(zones.c.signal == signal.key, zones.c.name == zone))
+    return read_series(db, zone_values, key or 0, start, stop)
+
+
 def remove_zone_values(db: Connection, signal: Signal, zone: str, times: pd.DatetimeIndex, now: datetime) -> None:
     """Leaves the signal as if this zone's values with these ascending stamps had never come."""
     delete_series(db, zone_values, _zone_keys(db, [(signal, zone)])[signal.key, zone], times)

@@ -1,4 +1,16 @@
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Identity, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
 
 from app.store.schema import Json, Time, metadata
 
@@ -19,6 +31,7 @@ imports = Table(
     Column("source", Text),
     Column("version", Text),
     Column("definitions", Text),
+    Column("options", Json),  # with which its values stand
     Index(None, "source", "filename", "id"),
 )
 
@@ -34,6 +47,7 @@ import_pieces = Table(
     Column("first", Time, nullable=False),
     Column("last", Time, nullable=False),
     Column("changes", LargeBinary),
+    Column("resent_unknown", Boolean, nullable=False, server_default="false"),  # as for all that 0.1.0 imported
 )
 
 # The outermost rows of a file that was brought onto a meter's intervals, and the stamps between which it gave values.

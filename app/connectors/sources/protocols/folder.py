@@ -13,7 +13,7 @@ from app.connectors.sources.files import FileSource
 from app.connectors.sources.source import Batch, LocalPath, Unreadable
 from app.core.durations import Duration
 from app.core.fields import storable_text
-from app.ingest.request import opener
+from app.ingest.request import IncomingFile, opener
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".zip", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".xml")
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload")
@@ -44,6 +44,9 @@ class Folder(FileSource):
 
     def sample(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
         yield from list(self.model_copy(update={"settle": timedelta(0)}).fetch(since, now))[-1:]
+
+    def every_file(self, now: datetime) -> list[IncomingFile]:
+        return FileSource.every_file(self.model_copy(update={"settle": timedelta(0)}), now)
 
     def _files(self) -> Iterator[tuple[int, Path, int]]:
         def refuse(error: OSError) -> None:

@@ -85,9 +85,21 @@ class HttpSource(Source):
     def zone_of_history(self) -> str | None:
         return self.timezone if self.keeps_history else None
 
+    @property
+    def is_home_assistant(self) -> bool:
+        return home_assistant.HISTORY_PATH in self.url.get_secret_value()
+
+    @property
+    def may_lag(self) -> bool:
+        """Home Assistant stamps each state as it arrives."""
+        return self._mentions("{since") and not self.is_home_assistant
+
+    def earliest(self, now: datetime) -> datetime:
+        return now - self.history
+
     def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
-        since, now = since or now - self.history, now.replace(microsecond=0)
-        if home_assistant.HISTORY_PATH in self.url.get_secret_value():
+        since, now = since or self.earliest(now), now.replace(microsecond=0)
+        if self.is_home_assistant:
             return self._states(since, now)
         return batches(self._rows(since, now), self.timezone, self.series, live_at=None if self.keeps_history else now)
 

@@ -59,9 +59,14 @@ class MqttSource(Source):
     timeout: Duration = Field(timedelta(seconds=15), ge=timedelta(seconds=1))
     listen: Duration = Field(LONGEST_LISTEN, ge=timedelta(seconds=1), le=LONGEST_LISTEN)
 
-    def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
+    def client_id_from(self, salt: str) -> str:
+        """Makes an id that every broker must accept, of at most 23 letters and digits."""
         topics = "\n".join(sorted(f"{point.topic} {point.series}" for point in self.points))
-        session = self.client_id or "meterwatch" + hashlib.sha256(topics.encode()).hexdigest()[:12]
+        return "meterwatch" + hashlib.sha256((topics + salt).encode()).hexdigest()[:12]
+
+    def fetch(self, since: datetime | None, now: datetime) -> Iterator[Batch]:
+        """In the session of `client_id`. Without one, the broker keeps nothing."""
+        session = self.client_id or ""
         newest_stored = since and since + self.reread
         expects_backlog = any(point.time is not None for point in self.points)
         return self._listen(session, self.listen, now, Backlog(newest_stored, now) if expects_backlog else None)

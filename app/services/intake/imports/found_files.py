@@ -1,7 +1,7 @@
 """Files that a source finds. Each is imported once, and again when it changes."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -101,6 +101,14 @@ def _left_out(incoming: IncomingFile, report: ImportReport) -> tuple[dict[str, i
     return counts, examples[:5]
 
 
+def parts_of(incoming: IncomingFile, owners: Sequence[Owner], now: datetime) -> tuple[list[Part], ImportReport]:
+    """Reads a file into what it would store, without comparing that with what is stored."""
+    if not owners:
+        return [], ImportReport()
+    with incoming.open() as file:
+        return plan(read_isolated(file, owners[0].timezone, incoming.options), incoming, owners, now)
+
+
 def as_rows(incoming: IncomingFile, known: Mapping[str, Owner], now: datetime) -> Batch:
     """Gives a file's values as any other source would give them, for a trial."""
     to = incoming.to
@@ -109,8 +117,7 @@ def as_rows(incoming: IncomingFile, known: Mapping[str, Owner], now: datetime) -
     if not owners:
         raise Unreadable(f"there is no meter or signal {repr(to.series) if to.series else f'at the site {to.site!r}'}")
     try:
-        with incoming.open() as file:
-            parts, report = plan(read_isolated(file, owners[0].timezone, incoming.options), incoming, owners, now)
+        parts, report = parts_of(incoming, owners, now)
         if not parts:
             names = ", ".join(repr(series.column) for series in report.unused[:10])
             raise Invalid(f"none of {names} has the id or name of a meter or signal; map them under `series`")

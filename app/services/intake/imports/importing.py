@@ -101,7 +101,8 @@ def run_import(
     begun = {"filename": incoming.filename, "by": by.name, "source": by.source, "started_at": service.now()}
     with service.engine.begin() as db:
         site, timezone, owners = owners_of(db, incoming.to)
-        about = begun | {"site": site, "version": incoming.version, "definitions": by.definitions}
+        about: dict[str, Any] = begun | {"site": site, "version": incoming.version, "definitions": by.definitions}
+        about["options"] = incoming.options.model_dump(exclude_none=True) if by.source else None
         record = _Record(service, None if dry_run else records.begin_import(db, service.now(), **about), on_progress)
     try:
         with incoming.open() as file:

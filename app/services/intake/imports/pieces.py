@@ -1,7 +1,7 @@
 """Storing an import a piece at a time, keeping what each piece replaced so that it can be put back."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -19,7 +19,7 @@ from app.services.series.resent_times import forget_resent, resent
 from app.services.series.signal_values import remove_values, write_values
 from app.store.definitions.meters import Meter
 from app.store.series import read_series
-from app.store.tables.imports import import_pieces
+from app.store.tables.imports import import_pieces, imports
 from app.store.tables.signals import signal_values
 
 ROWS_A_PIECE = 200_000
@@ -49,12 +49,12 @@ def store_part(
         if part.only_adds:
             changed &= new | old_estimated
         if newer:
-            changed &= new | (old_estimated & ~estimated) | ~_reached(db, newer, column, part.owner.key, piece.index)
+            changed &= new | (old_estimated & ~estimated) | ~_within(db, pieces_of(part.owner, newer), piece.index)
         part.report.new += int(new.sum())
         part.report.replaced += int((changed & ~new).sum())
         part.report.unchanged += int((~changed).sum())
         if id is not None:
-            _store(db, part.owner, piece[changed], now, source)
+            write_samples(db, part.owner, piece[changed], now, source)
             columns = (microseconds(piece.index), values, old_values, old_estimated)
             changes = _packed(*(array[changed] for array in columns))
             span = {"first": piece.index[0], "last": piece.index[-1]}
@@ -72,11 +72,29 @@ def undo_piece(db: Connection, owner: Owner, piece: Row[Any], undone: Undone, no
     untouched = (stored_at(db, owner, times)[0] == written) & ~np.isin(microseconds(times), resent(db, piece.id))
     was_new = np.isnan(old_values)
     before = pd.DataFrame({"value": old_values, "estimated": old_estimated}, times)
-    _store(db, owner, before[untouched & ~was_new], now, None)
-    _remove(db, owner, times[untouched & was_new], now)
+    write_samples(db, owner, before[untouched & ~was_new], now, None)
+    remove_at(db, owner, times[untouched & was_new], now)
     undone.removed += int((untouched & was_new).sum())
     undone.restored += int((untouched & ~was_new).sum())
     undone.kept += int((~untouched).sum())
+
+
+def undo_what_stands(db: Connection, owner: Owner, ids: Collection[int], now: datetime) -> None:
+    """Takes back what these imports wrote to a meter or signal, newest first, as far as that is still known."""
+    piece = import_pieces.c
+    known = select(piece.id).where(pieces_of(owner, ids), piece.changes.is_not(None))
+    for id in db.scalars(known.order_by(piece.id.desc())).all():
+        undo_piece(db, owner, db.execute(select(import_pieces).where(piece.id == id)).one(), Undone(), now)
+
+
+def move_spans(
+    db: Connection, owner: Owner, ids: Collection[int], moved: Callable[[list[datetime]], pd.DatetimeIndex]
+) -> None:
+    """Has these imports cover the times to which their values were moved."""
+    piece = import_pieces.c
+    for id, *span in db.execute(select(piece.id, piece.first, piece.last).where(pieces_of(owner, ids))).all():
+        first, last = moved(span)
+        db.execute(update(import_pieces).where(piece.id == id).values(first=first, last=last))
 
 
 def give_up_undoing(db: Connection, chosen: ColumnElement[bool]) -> None:
@@ -102,26 +120,45 @@ def changed_span(changes: bytes) -> tuple[datetime, datetime] | None:
     return (times[0], times[-1]) if len(times) else None
 
 
-def _reached(db: Connection, ids: Sequence[int], column: str, key: int, times: pd.DatetimeIndex) -> np.ndarray:
-    """Which of a meter's or signal's times lie within what these imports covered."""
-    piece, reached = import_pieces.c, np.zeros(len(times), dtype=bool)
-    theirs = piece.import_id == any_(literal(list(ids), ARRAY(BigInteger)))
-    for first, last in db.execute(select(piece.first, piece.last).where(theirs, piece[column] == key)):
-        reached[times.searchsorted(first) : times.searchsorted(last, side="right")] = True
-    return reached
+def within_imports(db: Connection, owner: Owner, times: pd.Index, apart_from: Collection[int] = ()) -> np.ndarray:
+    """Which of these ascending times lie within what the stored imports covered."""
+    others = select(imports.c.id).where(imports.c.status == "stored", ~is_among(imports.c.id, apart_from))
+    return _within(db, pieces_of(owner) & import_pieces.c.import_id.in_(others), times)
+
+
+def _within(db: Connection, chosen: ColumnElement[bool], times: pd.Index) -> np.ndarray:
+    within = np.zeros(len(times), dtype=bool)
+    for first, last in db.execute(select(import_pieces.c.first, import_pieces.c.last).where(chosen)):
+        within[times.searchsorted(first) : times.searchsorted(last, side="right")] = True
+    return within
+
+
+def pieces_of(owner: Owner, ids: Collection[int] | None = None) -> ColumnElement[bool]:
+    """Chooses the pieces that fed a meter or signal: all, or those of these imports."""
+    its_own = import_pieces.c["meter" if isinstance(owner, Meter) else "signal"] == owner.key
+    return its_own if ids is None else its_own & is_among(import_pieces.c.import_id, ids)
+
+
+def is_among(column: ColumnElement[int], ids: Collection[int]) -> ColumnElement[bool]:
+    """As `in_`, for any number of ids."""
+    return column == any_(literal(list(ids), ARRAY(BigInteger)))
+
+
+def stored_between(db: Connection, owner: Owner, first: datetime, last: datetime) -> pd.DataFrame:
+    """Reads `value` and `estimated` as they came, from stamp `first` to stamp `last`."""
+    if isinstance(owner, Meter):
+        return stored_samples(db, owner, first, last)
+    return read_series(db, signal_values, owner.key, first, last + TICK).assign(estimated=False)
 
 
 def stored_at(db: Connection, owner: Owner, times: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
     """The value at each of these times, NaN where there is none, and whether it is an estimate."""
-    if isinstance(owner, Meter):
-        found = stored_samples(db, owner, times[0], times[-1])
-    else:
-        found = read_series(db, signal_values, owner.key, times[0], times[-1] + TICK).assign(estimated=False)
+    found = stored_between(db, owner, times[0], times[-1])
     estimated = found["estimated"].reindex(times, fill_value=False)
     return found["value"].reindex(times).to_numpy(), estimated.to_numpy(dtype=bool)
 
 
-def _store(db: Connection, owner: Owner, samples: pd.DataFrame, now: datetime, source: str | None) -> None:
+def write_samples(db: Connection, owner: Owner, samples: pd.DataFrame, now: datetime, source: str | None) -> None:
     if samples.empty:
         return
     if isinstance(owner, Meter):
@@ -130,7 +167,7 @@ def _store(db: Connection, owner: Owner, samples: pd.DataFrame, now: datetime, s
         write_values(db, [(owner, samples["value"])], now)
 
 
-def _remove(db: Connection, owner: Owner, times: pd.DatetimeIndex, now: datetime) -> None:
+def remove_at(db: Connection, owner: Owner, times: pd.DatetimeIndex, now: datetime) -> None:
     if isinstance(owner, Meter):
         remove_samples(db, owner, times, now)
     else:

@@ -1,5 +1,6 @@
 """The record of imports: keeping, listing, undoing and forgetting them. Only this module writes `imports`."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, exists, func, ins
 
 from app.core.errors import Conflict, NotFound
 from app.core.grid import Stamp
+from app.ingest.exports.options import ReadOptions
 from app.services.catalog.meters import select_meters
 from app.services.intake.imports import pieces, seams
 from app.services.intake.imports.planning import Owner
@@ -19,6 +21,7 @@ from app.store.tables.meters import meters
 from app.store.tables.signals import signals
 
 UNDO_FOR = timedelta(days=90)
+BESIDE = timedelta(days=7)
 SILENT_FOR = timedelta(minutes=15)
 
 
@@ -85,8 +88,13 @@ def undo_import(db: Connection, id: int, now: datetime) -> Undone:
     for number in db.scalars(select(import_pieces.c.id).where(own).order_by(import_pieces.c.id.desc())).all():
         piece = db.execute(select(import_pieces).where(import_pieces.c.id == number)).one()
         if piece.changes is None:
-            raise Conflict(f"import {id} is more than {UNDO_FOR.days} days old, and can no longer be undone")
+            raise Conflict(
+                f"import {id} is more than {UNDO_FOR.days} days old, or was read again with other options, "
+                "and can no longer be undone"
+            )
         _require_no_later_import(db, piece)
+        if piece.resent_unknown:
+            _require_no_other_feed(db, owners[piece.meter, piece.signal], piece)
         pieces.undo_piece(db, owners[piece.meter, piece.signal], piece, undone, now)
     pieces.give_up_undoing(db, own)
     seams.forget_edges(db, import_edges.c.import_id == id)
@@ -108,13 +116,61 @@ def _require_no_later_import(db: Connection, piece: Row[Any]) -> None:
         raise Conflict(f"import {found} came later and covers some of the same times; undo that one first")
 
 
+def _require_no_other_feed(db: Connection, owner: Owner, piece: Row[Any]) -> None:
+    """A push or a source that sent the values beside an import may have sent its values too."""
+    beside = pieces.stored_between(db, owner, piece.first - BESIDE, piece.last + BESIDE)
+    if pieces.changed_span(piece.changes) and not pieces.within_imports(db, owner, beside.index).all():
+        raise Conflict(
+            f"import {piece.import_id} was made by version 0.1.0, which did not record whether the push or source that "
+            f"also feeds {owner.id!r} sent the same values. Undoing it could delete those; import the right values "
+            "with replace=true instead"
+        )
+
+
+def read_otherwise(db: Connection, source: str, options: ReadOptions) -> Sequence[Any]:
+    """Lists a source's stored imports that were made with other options than these."""
+    about = select(imports.c.id, imports.c.filename, imports.c.version, imports.c.options)
+    stored = (imports.c.source == source, imports.c.status == "stored")
+    return db.execute(about.where(*stored, imports.c.options != options.model_dump(exclude_none=True))).all()
+
+
+def without_options(db: Connection, source: str) -> dict[str, list[int]]:
+    """Lists a source's imports whose options were not recorded, by the digest that ends their version."""
+    by_digest: dict[str, list[int]] = {}
+    unknown = (imports.c.source == source, imports.c.options.is_(None))
+    for id, version in db.execute(select(imports.c.id, imports.c.version).where(*unknown)):
+        by_digest.setdefault(version.rpartition(" ")[2], []).append(id)
+    return by_digest
+
+
+def note_options(db: Connection, ids: Sequence[int], options: ReadOptions) -> None:
+    chosen = pieces.is_among(imports.c.id, ids)
+    db.execute(update(imports).where(chosen).values(options=options.model_dump(exclude_none=True)))
+
+
+def note_mended(db: Connection, ids: Sequence[int]) -> None:
+    """Notes that these imports' values were taken back or moved. Their files are imported again if they are there."""
+    db.execute(update(imports).where(pieces.is_among(imports.c.id, ids)).values(version=None))
+    pieces.give_up_undoing(db, pieces.is_among(import_pieces.c.import_id, ids))
+    seams.forget_edges(db, pieces.is_among(import_edges.c.import_id, ids))
+
+
+def spans_by_file(db: Connection, owner: Owner, ids: Sequence[int]) -> Sequence[Any]:
+    """For each file of these imports, the first and the last stamp that it has given a meter or signal."""
+    spans = select(func.min(import_pieces.c.first), func.max(import_pieces.c.last)).join_from(import_pieces, imports)
+    return db.execute(spans.where(pieces.pieces_of(owner, ids)).group_by(imports.c.filename)).all()
+
+
 def forget_old_imports(db: Connection, now: datetime) -> None:
-    """Reports stay, except those of a source's file that has been imported again since."""
+    """Reports stay, except those of a source's file that has been imported again since.
+
+    The first that was stored stays too, since it says how far back the file's values reach.
+    """
     old = imports.c.started_at < now - UNDO_FOR
-    newer = imports.alias()
-    again = exists().where(
-        newer.c.source == imports.c.source, newer.c.filename == imports.c.filename, newer.c.id > imports.c.id
-    )
-    db.execute(delete(imports).where(old, again))
+    other = imports.alias()
+    same_file = exists().where(other.c.source == imports.c.source, other.c.filename == imports.c.filename)
+    alike = same_file.where(other.c.status == "stored", other.c.options.is_not_distinct_from(imports.c.options))
+    is_first = (imports.c.status == "stored") & ~alike.where(other.c.id < imports.c.id)
+    db.execute(delete(imports).where(old, same_file.where(other.c.id > imports.c.id), ~is_first))
     expired = import_pieces.c.import_id.in_(select(imports.c.id).where(old))
     pieces.give_up_undoing(db, expired)

@@ -9,7 +9,8 @@ from app.core.errors import NotFound
 from app.core.fields import EARLIEST
 from app.services.context.service import Service
 from app.services.intake.sources import health
-from app.services.intake.sources.pull import pull, read_from_the_start
+from app.services.intake.sources.pull import pull
+from app.services.intake.sources.states import read_from_the_start
 from app.services.jobs.dispatch import end_backoff
 from app.services.jobs.job import Job, Task
 from app.services.jobs.queue import enqueue

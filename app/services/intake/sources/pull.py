@@ -1,29 +1,31 @@
 """One pull of one source. Each batch is committed as it comes; the cursor moves only when all have."""
 
-import hashlib
-import json
 import time
-from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-import pandas as pd
-from pydantic import SecretStr
-from sqlalchemy import Connection, Row, delete, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import Connection, Row
 
-from app.connectors.sources.credentials import without_credentials
+from app.connectors.sources.files import FileSource
+from app.connectors.sources.protocols.mqtt import MqttSource
 from app.connectors.sources.source import Batch, Source
 from app.core.fields import EARLIEST
 from app.core.redaction import redact
 from app.services.catalog.meters import meters_by_id
 from app.services.context.service import Service
 from app.services.intake.imports.found_files import import_found_file
-from app.services.intake.sources.arrivals import Refusals, ids_in, sort_out, storable
+from app.services.intake.sources import catching_up
+from app.services.intake.sources.arrivals import Arrivals, Refusals, ids_in, sort_out, storable
 from app.services.intake.sources.health import note_success
-from app.services.intake.sources.rezoning import DeliveredTimes, take_back
+from app.services.intake.sources.inherited import adopt_rows, recover_settings
+from app.services.intake.sources.moving import Move
+from app.services.intake.sources.mqtt_sessions import in_own_session
+from app.services.intake.sources.refiling import mend_misread_files
+from app.services.intake.sources.rezoning import DeliveredTimes, move_purged, take_back
+from app.services.intake.sources.states import fingerprint, state_of, update_state
+from app.services.intake.sources.tracks import Spans, tracks_of, widen
 from app.services.jobs.requests import record_recovery
 from app.services.series.calendar_days import replace_titles
 from app.services.series.locks import SeriesBusy, pauses, take_meters, take_signals
@@ -33,7 +35,6 @@ from app.services.series.signals import signals_by_id
 from app.services.series.zones import store_zones
 from app.store.definitions.meters import Meter
 from app.store.series import in_order
-from app.store.tables.sources import source_states
 
 MOST_UNKNOWN = 50_000
 MOST_REASONS = 100
@@ -42,46 +43,90 @@ REPORT_SECONDS = 5
 
 @dataclass
 class Tally:
+    """What a pull is to read, and what it has read so far."""
+
+    cursor: datetime | None
     since: datetime | None
+    only_fills_gaps: bool = False
     rows: int = 0
     changed: int = 0
     refusals: Refusals = field(default_factory=Refusals)
-    fed: set[str] = field(default_factory=set)
     newest_reading: datetime | None = None
     newest_signal: datetime | None = None
-    gap_from: datetime | None = None
-    """A meter that had fallen silent before `since` is back. Its logger may have filled the gap from here."""
+    spans: Spans | None = None
+    """Kept only for a source that can be read again."""
     delivered: DeliveredTimes | None = None
     """Kept only after the source's time zone has changed."""
 
-    def saw(self, meter: Meter, values: pd.Series) -> None:
-        last = meter.last_reading_at
-        if meter.id not in self.fed and self.since and last and last + 2 * meter.interval < self.since:
-            self.gap_from = min(last, self.gap_from or last)
-        self.fed.add(meter.id)
-        self.newest_reading = max(values.index.max(), self.newest_reading or EARLIEST)
-
-
-def fingerprint(source: Source) -> str:
-    """Changes when the source is asked for something else, but not with its schedule or its password."""
-    asked = source.model_dump(exclude={"every", "timeout", "reread"})
-    text = json.dumps(
-        asked, default=lambda value: without_credentials(value) if isinstance(value, SecretStr) else str(value)
-    )
-    return hashlib.sha256(text.encode()).hexdigest()
+    def saw(self, arrivals: Arrivals) -> None:
+        for track, values in tracks_of(arrivals):
+            if isinstance(track.owner, Meter):
+                self.newest_reading = max(values.index.max(), self.newest_reading or EARLIEST)
+            else:
+                self.newest_signal = max(values.index.max(), self.newest_signal or EARLIEST)
+            if self.spans is not None:
+                widen(self.spans, track, values)
+            if self.delivered:
+                self.delivered.note(track, values.index)
 
 
 def pull(service: Service, name: str, source: Source) -> None:
+    began, refusals = service.now(), Refusals()
     with service.engine.begin() as db:
-        state = db.execute(select(source_states).where(source_states.c.name == name)).first()
-        earlier_zones = _note_zone(db, name, source, state)
+        state = _current_state(db, name, source)
+        earlier_zones = [zone for zone in state.timezones if source.zone_of_history not in (zone, None)]
         cursor = None if earlier_zones else _cursor(db, source, state)
-    began = service.now()
-    tally = Tally(since=min(cursor, began) - source.reread if cursor else None)
+        asked = in_own_session(db, state, source, refusals) if isinstance(source, MqttSource) else source
+    refusals.unknown.update(state.unknown_series if cursor else [])
+    tally = Tally(cursor, min(cursor, began) - source.reread if cursor else None, refusals=refusals)
     tally.delivered = DeliveredTimes() if earlier_zones else None
-    tally.refusals.unknown.update(state.unknown_series if state and cursor else [])
+    # Adopting can take long, so new rows come first, unless reading them would touch the old ones.
+    adopts_first = not (cursor and source.may_lag)
+    if state.inherited and adopts_first:
+        adopt_rows(service, name, source)
+    if state.fingerprint != fingerprint(source) or earlier_zones:
+        state = _mend(service, state, source, tally)
+    tally.spans = dict(state.spans) if source.may_lag or source.zone_of_history else None
+    _read(service, name, source, asked.fetch(tally.since, began), tally)
+    if tally.delivered:
+        tally.changed += sum(take_back(service, source, zone, tally.delivered, began) for zone in earlier_zones)
+    with service.engine.begin() as db:
+        _save_state(db, service, name, source, tally)
+        if source.may_lag:
+            _note_laggards(db, state, tally, began)
+    if state.inherited and not adopts_first:
+        adopt_rows(service, name, source)
+    if source.may_lag and tally.since:
+        _catch_up(service, name, source, tally.since)
+
+
+def _current_state(db: Connection, name: str, source: Source) -> Row[Any]:
+    """The source's state, with the zone noted before any row is stored in it."""
+    state = state_of(db, name)
+    if state.inherited:
+        recover_settings(db, name, source)
+    elif source.zone_of_history and not state.timezones:
+        update_state(db, name, timezones=[source.zone_of_history])
+    # Another database or query may have its times in another zone.
+    if state.origin != (origin := fingerprint(source, apart_from=("timezone", "series", "points"))):
+        update_state(db, name, origin=origin, spans={})
+    return state_of(db, name)
+
+
+def _mend(service: Service, state: Row[Any], source: Source, tally: Tally) -> Row[Any]:
+    """Puts right what was stored before the source's entry changed. Returns the state as it then is."""
+    left, zone = 0, source.zone_of_history
+    if isinstance(source, FileSource):
+        left = mend_misread_files(service, state.name, source)
+    elif tally.delivered and zone and zone != state.timezones[0]:
+        left = move_purged(service, state.name, source, Move(state.timezones[0], zone), tally.delivered)
+    with service.engine.begin() as db:
+        update_state(db, state.name, left_behind=left or state.left_behind)
+        return state_of(db, state.name)
+
+
+def _read(service: Service, name: str, source: Source, batches: Any, tally: Tally) -> None:
     reported = -float("inf")
-    batches: Any = source.fetch(tally.since, began)
     with closing(batches):
         for batch in batches:
             if batch.file:
@@ -94,32 +139,40 @@ def pull(service: Service, name: str, source: Source) -> None:
             if source.listens and time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
                 with service.engine.begin() as db:
-                    _save_state(db, service, name, source, tally, cursor)
+                    _save_state(db, service, name, source, tally)
                     _report_success(db, name, service.now())
             if source.listens and service.stopping:
                 break
-    if tally.delivered:
-        tally.changed += sum(take_back(service, source, zone, tally.delivered, began) for zone in earlier_zones)
+
+
+def _note_laggards(db: Connection, before: Row[Any], tally: Tally, began: datetime) -> None:
+    if tally.since is None:
+        update_state(db, before.name, behind_from=None, caught_up_at=began)
+    elif start := catching_up.back_from(before.spans, tally.spans or {}, tally.since):
+        update_state(db, before.name, behind_from=min(start, before.behind_from or start))
+
+
+def _catch_up(service: Service, name: str, source: Source, since: datetime) -> None:
+    """Reads from before `since`, if that is due, and fills gaps."""
+    now = service.now()
     with service.engine.begin() as db:
-        _save_state(db, service, name, source, tally, cursor)
+        state = state_of(db, name)
+    starts = [state.behind_from, catching_up.due_from(state.spans, since, state.caught_up_at, now)]
+    if not any(starts):
+        return
+    start = max(min(filter(None, starts)), source.earliest(now))
+    tally = Tally(state.cursor, start, only_fills_gaps=True, spans=dict(state.spans))
+    if start < since:
+        _read(service, name, source, source.fetch(start, now), tally)
+    unknown = sorted({*state.unknown_series, *tally.refusals.unknown})[:MOST_UNKNOWN]
+    with service.engine.begin() as db:
+        found = {"changed": state.changed + tally.changed, "spans": tally.spans, "unknown_series": unknown}
+        update_state(db, name, **found, behind_from=None, caught_up_at=now)
 
 
-def _note_zone(db: Connection, name: str, source: Source, state: Row[Any] | None) -> list[str]:
-    """Notes the source's time zone before any row is stored in it. Returns the others in which rows were stored."""
-    if not (zone := source.zone_of_history):
-        return []
-    known = state.timezones if state else []
-    if zone not in known:
-        unread = {"fingerprint": "", "rows": 0, "changed": 0, "unknown_series": [], "rejected": {}, "examples": []}
-        noted = {"timezones": [*known, zone]}
-        fresh = insert(source_states).values(name=name, **unread, **noted)
-        db.execute(fresh.on_conflict_do_update(index_elements=["name"], set_=noted))
-    return [each for each in known if each != zone]
-
-
-def _cursor(db: Connection, source: Source, state: Row[Any] | None) -> datetime | None:
+def _cursor(db: Connection, source: Source, state: Row[Any]) -> datetime | None:
     """None, to read all history: at first, when the source's entry changes, and when a series it offers is defined."""
-    if state is None or state.fingerprint != fingerprint(source):
+    if state.fingerprint != fingerprint(source):
         return None
     now_fed = [meter for meter in meters_by_id(db, state.unknown_series).values() if not meter.retired]
     return None if now_fed or signals_by_id(db, state.unknown_series) else state.cursor
@@ -148,12 +201,9 @@ def _store(db: Connection, name: str, batch: Batch, tally: Tally, now: datetime)
     meters = take_meters(db, set(ids) - signals.keys())
     take_signals(db, {signal.key: id for id, signal in signals.items()})
     arrivals = sort_out(batch, meters, signals, now, tally.refusals, db)
-    if tally.delivered:
-        tally.delivered.note(arrivals)
-    for meter, values in arrivals.readings:
-        tally.saw(meter, values)
-    for values in [values for _, values in arrivals.signals] + [values for _, _, values in arrivals.zones]:
-        tally.newest_signal = max(values.index.max(), tally.newest_signal or EARLIEST)
+    tally.saw(arrivals)
+    if tally.only_fills_gaps:
+        arrivals = catching_up.only_for_gaps(db, arrivals)
     whole = {signal.id: values for signal, values in arrivals.signals if signal.id in batch.replaces}
     for id in sorted(batch.replaces.keys() & signals.keys()):
         values = in_order(whole.get(id, batch.rows.set_index("time")["value"][:0]))
@@ -165,17 +215,16 @@ def _store(db: Connection, name: str, batch: Batch, tally: Tally, now: datetime)
     tally.changed += sum(change.count for change in changes.values()) + store_zones(db, arrivals.zones, now)
 
 
-def _save_state(
-    db: Connection, service: Service, name: str, source: Source, tally: Tally, cursor: datetime | None
-) -> None:
+def _save_state(db: Connection, service: Service, name: str, source: Source, tally: Tally) -> None:
     # Calendars and weather reach into the future, so the readings set the cursor wherever there are any.
-    newest, refusals, now = tally.newest_reading or tally.newest_signal or cursor, tally.refusals, service.now()
+    newest, refusals, now = tally.newest_reading or tally.newest_signal or tally.cursor, tally.refusals, service.now()
     row = {
         "fingerprint": fingerprint(source),
-        "cursor": tally.gap_from or (min(newest, now) if newest else None),
+        "cursor": min(newest, now) if newest else None,
         "rows": tally.rows,
         "changed": tally.changed,
         "unknown_series": sorted(refusals.unknown)[:MOST_UNKNOWN],
+        "spans": tally.spans or {},
     }
     if source.zone_of_history:
         row["timezones"] = [source.zone_of_history]
@@ -186,21 +235,10 @@ def _save_state(
         "rejected_at": now if reasons else None,
     }
     # Bad rows stay on show after the trailing window has moved past them.
-    replaces = row | bad if reasons or cursor is None else row
-    fresh = insert(source_states).values(name=name, **row, **bad)
-    db.execute(fresh.on_conflict_do_update(index_elements=["name"], set_=replaces))
+    update_state(db, name, **(row | bad if reasons or tally.cursor is None else row))
 
 
 def _report_success(db: Connection, name: str, now: datetime) -> None:
     """A pull that listens ends only after a long while, and has succeeded for as long as it hears its peer."""
     note_success(db, name, now)
     record_recovery(db, "pull", name, now)
-
-
-def read_from_the_start(db: Connection, name: str) -> None:
-    """Has the source's next pull read all history."""
-    db.execute(update(source_states).where(source_states.c.name == name).values(cursor=None))
-
-
-def forget_other_cursors(db: Connection, names: Collection[str]) -> None:
-    db.execute(delete(source_states).where(source_states.c.name.not_in(names)))

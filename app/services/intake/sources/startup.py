@@ -2,7 +2,7 @@ from sqlalchemy import Connection
 
 from app.services.context.service import Service
 from app.services.intake.sources.health import forget_other_sources
-from app.services.intake.sources.pull import forget_other_cursors
+from app.services.intake.sources.states import forget_other_states
 from app.services.jobs.queue import enqueue
 from app.services.jobs.requests import forget_others
 
@@ -12,5 +12,5 @@ def at_start(db: Connection, service: Service) -> None:
     names = list(service.config.sources)
     forget_others(db, "pull", names)
     forget_other_sources(db, names)
-    forget_other_cursors(db, names)
+    forget_other_states(db, names)
     enqueue(db, "pull", names, service.now())

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, exists, func, select
 
 from app.core.durations import Duration
 from app.services.context.service import Service
+from app.services.intake.sources.moving import LEFT_BEHIND
 from app.services.jobs.status import unfinished
 from app.store.definitions.rows import without_nulls
 from app.store.tables.jobs import job_requests
@@ -41,7 +42,8 @@ class SourceStatus(BaseModel):
 def source_statuses(db: Connection, service: Service) -> list[SourceStatus]:
     healths = {row.name: row for row in db.execute(select(source_health))}
     pulls = unfinished(db, "pull", service.config.sources)
-    states = {row.name: without_nulls(row) for row in db.execute(select(source_states))}
+    shown = select(*(column for column in source_states.c if column is not source_states.c.spans))
+    states = {row.name: without_nulls(row) for row in db.execute(shown)}
     statuses = []
     for name, source in sorted(service.config.sources.items()):
         fields: dict[str, Any] = states.get(name, {}) | {
@@ -51,6 +53,8 @@ def source_statuses(db: Connection, service: Service) -> list[SourceStatus]:
             "state": "waiting",
         }
         fields["unknown_series"] = fields.get("unknown_series", [])[:SHOWN_UNKNOWN]
+        if left := fields.get("left_behind"):
+            fields["rejected"] |= {LEFT_BEHIND: left}
         if (health := healths.get(name)) and (health.succeeded_at or health.failed_at):
             next_pull = health.started_at + source.every
             fields |= {

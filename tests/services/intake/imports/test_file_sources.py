@@ -1,13 +1,16 @@
 import os
 import time
 
+import pandas as pd
 import pytest
 
 from app.core.errors import Invalid
 from app.services.context.config import parse_config
+from app.services.intake.imports.records import forget_old_imports
+from app.services.intake.sources.moving import LEFT_BEHIND
 from app.services.workflows.check import check
 from tests.support.peers import web_server
-from tests.support.rig import SCHOOL, meter_entry
+from tests.support.rig import SCHOOL, at, meter_entry
 
 FOLDER = '[sources.drop]\ntype = "folder"\npath = "drop"\n'
 
@@ -119,3 +122,80 @@ def test_check_shows_the_newest_file_as_it_would_be_stored(rig):
 def test_an_entry_says_where_its_files_go(keys):
     with pytest.raises(Invalid, match="`meter`"):
         parse_config(FOLDER + keys)
+
+
+def export(first, hours, written="%Y-%m-%d %H:%M"):
+    """Each value tells its day and hour."""
+    times = pd.date_range(first, periods=hours, freq="h")
+    return "time,kW\n" + "".join(f"{time:{written}},{100 + time.day + time.hour / 100}\n" for time in times)
+
+
+def as_exported(first, hours, shift=0):
+    times = pd.date_range(first, periods=hours, freq="h")
+    return {at(time + pd.Timedelta(hours=shift)): pytest.approx(100 + time.day + time.hour / 100) for time in times}
+
+
+def readings(rig):
+    return rig.frame("/meters/main/readings", **{"from": "2024-01-01"})["value"].dropna().to_dict()
+
+
+@pytest.mark.parametrize("days_later", [0, 91])
+@pytest.mark.parametrize(
+    ("wrong", "right", "shift"), [('timezone = "UTC"', "", 0), ('stamp = "start"', 'stamp = "end"', -1)]
+)
+def test_corrected_options_move_what_is_stored_also_of_files_that_have_gone(rig, wrong, right, shift, days_later):
+    entry = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
+    rig.configure(entry + wrong)
+    for day in (10, 12, 14):
+        drop(rig, f"{day}.csv", export(f"2025-01-{day}", 48), age=900 - day)
+    pull(rig)
+    (rig.folder / "drop/12.csv").unlink()
+    rig.advance(days=days_later)
+    with rig.engine.begin() as db:
+        forget_old_imports(db, rig.now)
+    rig.configure(entry + right)
+    assert pull(rig)["rejected"] == {}
+    assert readings(rig) == as_exported("2025-01-10", 144, shift)
+
+
+def test_a_corrected_order_of_dates_puts_back_what_was_replaced_and_says_what_it_could_not_mend(rig):
+    entry = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
+    rig.configure(entry + "dayfirst = false")
+    rig.push("main", pd.Series(pushed := {at("2024-03-11 08:00"): 99.0}))
+    drop(rig, "gone.csv", export("2024-12-05", 2, "%d/%m/%Y %H:%M"), age=900)
+    drop(rig, "here.csv", export("2024-11-03 06:00", 12, "%d/%m/%Y %H:%M"))
+    pull(rig)
+    (rig.folder / "drop/gone.csv").unlink()
+    left = {time: value for time, value in readings(rig).items() if time.month == 5}
+    rig.configure(entry + "dayfirst = true")
+    assert [pull(rig)["rejected"] for _ in range(2)] == [{LEFT_BEHIND: 2}] * 2
+    assert readings(rig) == as_exported("2024-11-03 06:00", 12) | pushed | left
+
+
+def test_a_corrected_zone_moves_the_rows_that_a_url_has_dropped_and_a_typo_loses_none(rig):
+    content = {}
+    with web_server(lambda *_: (200, content["body"].encode(), {})) as address:
+        entry = f'{SCHOOL}{meter_entry()}[sources.portal]\ntype = "url"\nurl = "{address}/a.csv"\nmeter = "main"\n'
+        rig.configure(entry + 'timezone = "UTC"')
+        for day in (10, 11, 12, 13):
+            content["body"] = export(f"2025-01-{day}", 48)
+            pull(rig)
+            rig.advance(days=40)
+            with rig.engine.begin() as db:
+                forget_old_imports(db, rig.now)
+        misplaced = readings(rig)
+        rig.configure(entry + 'time_column = "typo"')
+        assert pull(rig)["rejected"] and readings(rig) == misplaced
+        content["body"] = export("2025-01-14", 48)
+        rig.configure(entry)
+        pull(rig)
+    assert readings(rig) == as_exported("2025-01-10", 144)
+
+
+def test_an_option_that_moves_nothing_leaves_the_imports_as_they_are(rig):
+    entry = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
+    drop(rig, "a.csv", export("2025-01-10", 24))
+    for option in ("", "replace = true"):
+        rig.configure(entry + option)
+        pull(rig)
+    assert [rig.ok(rig.api.post(f"/imports/{one['id']}/undo"))["removed"] for one in rig.items("/imports")] == [0, 24]

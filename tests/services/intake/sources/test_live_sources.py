@@ -1,21 +1,24 @@
 """Sources without history, as the service runs them."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pandas as pd
 import pytest
 
 from app.cli.server.jobs import JOBS
+from app.connectors.sources.protocols import mqtt
 from app.core.clock import system_clock
 from app.core.errors import Invalid
 from app.services.context.config import parse_config
 from app.services.jobs.worker import Worker
+from app.store.backup import back_up, restore
+from app.store.engine import connect
 from tests.support.modbus_meter import meter
 from tests.support.mqtt_broker import Broker
 from tests.support.peers import LOOPBACK, free_port, in_background
 from tests.support.processes import wait_until
-from tests.support.rig import SCHOOL, at, meter_entry
+from tests.support.rig import SCHOOL, Rig, at, meter_entry
 
 PULLS = ("connect",)
 
@@ -83,3 +86,29 @@ def test_three_workers_make_one_subscriber_that_shows_as_well_and_ends_when_they
         assert sum(is_listening(worker) for worker in running) == 1
     assert not any(is_listening(worker) for worker in running)  # it was not cut off by the grace period
     assert rig.get("/sources/broker")["last_error"] is None
+
+
+@pytest.mark.slow
+def test_a_restored_copy_takes_no_message_from_the_original_and_a_new_point_loses_none(rig, new_database, monkeypatch):
+    monkeypatch.setattr(mqtt, "BATCH_SECONDS", 0.1)
+    broker = Broker(rig.folder)
+
+    def listen(installation, *meters):
+        points = ", ".join(f'{{ topic = "{id}", series = "{id}", value = "kw", time = "at" }}' for id in meters)
+        installation.configure(
+            f'{SCHOOL}{meter_entry()}{meter_entry("gym")}[sources.broker]\ntype = "mqtt"\nhost = "{LOOPBACK}"\n'
+            f'port = {broker.port}\nusername = "me"\npassword = "hunter2"\nlisten = "1s"\npoints = [{points}]'
+        )
+        installation.work(PULLS)
+        return [item["value"] for item in installation.items("/meters/main/readings")]
+
+    with broker.up():
+        listen(rig, "main")
+        back_up(rig.engine, rig.folder / "backup.zip")
+        restore(engine := connect(url := new_database("template0")), rig.folder / "backup.zip")
+        engine.dispose()
+        broker.publish(("main", '{"kw": 7, "at": "2025-02-05T16:00Z"}'))
+        with closing(Rig(url, rig.folder)) as copy:
+            assert listen(copy, "main") == []
+            assert "set client_id" in copy.get("/sources/broker")["examples"][0]
+        assert listen(rig, "main", "gym") == [7]

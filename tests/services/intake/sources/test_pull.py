@@ -1,59 +1,20 @@
 import socket
-import sqlite3
 import threading
-from contextlib import closing
 
 import pandas as pd
 import pytest
 
 from app.cli.server.jobs import JOBS
 from app.services.jobs.worker import Worker
+from tests.support.historian import PULLS, Historian, local, signal_entry, values
 from tests.support.peers import LOOPBACK, web_server
 from tests.support.processes import wait_until
 from tests.support.rig import SCHOOL, ZONE, at, meter_entry
-
-QUERY = "SELECT point AS series, stamp AS time, value FROM trend WHERE stamp >= :since"
-PULLS = ("connect", "judge")
-
-
-class Historian:
-    def __init__(self, rig):
-        self.rig, self.path = rig, rig.folder / "trend.db"
-
-    def configure(self, more="", query=QUERY, settings="", file="trend.db"):
-        entry = f'[sources.historian]\ntype = "sql"\nurl = "sqlite:///{file}"\nquery = "{query}"\ntimezone = "UTC"\n'
-        self.rig.configure(SCHOOL + meter_entry() + more + entry + settings)
-
-    def log(self, *rows):
-        """A time is a local one at the school, or in a list exactly as it is to be stored."""
-        written = [
-            (name, time[0] if isinstance(time, list) else f"{at(time):%F %T}", value) for name, time, value in rows
-        ]
-        with closing(sqlite3.connect(self.path)) as database, database:
-            database.execute("CREATE TABLE IF NOT EXISTS trend (point, stamp, value)")
-            database.executemany("INSERT INTO trend VALUES (?, ?, ?)", written)
-
-    def pull(self, **wait):
-        self.rig.advance(**wait or {"minutes": 5})
-        self.rig.work(PULLS, may_fail=True)
-        return self.rig.get("/sources/historian")
 
 
 @pytest.fixture
 def historian(rig):
     return Historian(rig)
-
-
-def values(rig, path="/meters/main/readings"):
-    return {pd.Timestamp(item["time"]): item["value"] for item in rig.items(path) if item["value"] is not None}
-
-
-def local(stamped):
-    return {at(time): value for time, value in stamped.items()}
-
-
-def signal_entry(id, role):
-    return f'[signals.{id}]\nsite = "school"\nrole = "{role}"\n'
 
 
 def test_repeated_late_and_corrected_rows(rig, historian):
@@ -236,11 +197,8 @@ def test_a_large_pull_that_reads_rows_again_stores_only_what_is_new_or_corrected
 @pytest.mark.parametrize(("wrong", "right"), [("UTC", ZONE), (ZONE, "UTC")])
 def test_a_corrected_zone_leaves_nothing_at_the_wrong_times(rig, historian, wrong, right):
     def pull_in(zone):
-        entry = (
-            f'[sources.historian]\ntype = "sql"\nurl = "sqlite:///trend.db"\nquery = "{QUERY}"\ntimezone = "{zone}"\n'
-        )
         signals = signal_entry("outside", "temperature") + signal_entry("people", "occupancy")
-        rig.configure(SCHOOL + meter_entry() + signals + entry + 'series = { a = "people", b = "people" }')
+        historian.configure(signals, settings='series = { a = "people", b = "people" }', zone=zone)
         assert historian.pull()["state"] == "ok"
 
     logged = {f"2025-02-03 {hour:02}:00:00": hour for hour in (1, 2, 3, 6, 7, 8, 18)}
@@ -253,3 +211,37 @@ def test_a_corrected_zone_leaves_nothing_at_the_wrong_times(rig, historian, wron
     assert values(rig) == expected | pushed
     assert values(rig, "/signals/outside/values") == values(rig, "/signals/people/values") == expected
     assert historian.pull()["changed"] == 0
+
+
+def on_the_wall(first, hours):
+    return {f"{time:%F %T}": 1.0 + at % 9 for at, time in enumerate(pd.date_range(first, periods=hours, freq="h"))}
+
+
+@pytest.mark.parametrize(("wrong", "right"), [("UTC", ZONE), (ZONE, "UTC")])
+def test_a_corrected_zone_moves_the_rows_that_the_source_has_purged(rig, historian, wrong, right):
+    def pull_in(zone):
+        signals = meter_entry("dead") + signal_entry("people", "occupancy")
+        historian.configure(signals, settings='series = { a = "people", b = "people" }', zone=zone)
+        return historian.pull()
+
+    logged = on_the_wall("2025-01-20", 96)
+    historian.log(*((name, [time], value) for name in ("main", "a", "b") for time, value in logged.items()))
+    historian.log(("dead", ["2025-01-20 12:00:00"], 3))
+    pull_in(wrong)
+    rig.push("main", pd.Series(pushed := local({"2025-01-10 08:00": 99})))
+    historian.purge("2025-01-22")
+    assert list(pull_in(right)["rejected"].values()) == [len(pushed)]
+    expected = {pd.Timestamp(time, tz=right): value for time, value in logged.items()}
+    assert values(rig) == expected | pushed
+    assert values(rig, "/signals/people/values") == expected
+    assert values(rig, "/meters/dead/readings") == {pd.Timestamp("2025-01-20 12:00", tz=right): 3}
+
+
+def test_a_source_that_has_itself_gone_over_to_another_zone_keeps_its_past(rig, historian):
+    before, after = on_the_wall("2025-01-20", 48), on_the_wall("2025-01-23", 48)
+    for logged, zone in ((before, "UTC"), (after, ZONE)):
+        historian.log(*(("main", [time], value) for time, value in logged.items()))
+        historian.purge(min(logged))
+        historian.configure(zone=zone)
+        historian.pull()
+    assert values(rig) == {pd.Timestamp(time, tz="UTC"): value for time, value in before.items()} | local(after)
