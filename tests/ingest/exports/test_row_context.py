@@ -4,6 +4,7 @@ import pytest
 
 from app.core.errors import Invalid
 from app.ingest.exports.reader import read_export
+from app.ingest.questions import Unsettled
 from tests.ingest.exports.reading import read, run, workbook
 
 CHICAGO, BERLIN = "America/Chicago", "Europe/Berlin"
@@ -165,3 +166,16 @@ def test_a_register_that_goes_on_in_the_next_sheet_is_not_swapped():
     rows = [[f"2024-01-17 {n}:00", "K7001", 90_000 + n * n] for n in range(8)]
     file = workbook(first=[["time", "serial", "kWh"], *rows[:4]], second=[["time", "serial", "kWh"], *rows[4:]])
     assert run(file, meter="counter kWh 1h end")[1] == [1, 3, 5, 7, 9, 11, 13]
+
+
+def test_use_in_the_hour_that_spring_skips_is_asked_about_and_padding_is_not():
+    def file(at_two):
+        values = [5.1, 5.2, at_two, 5.4, 5.5]
+        return "time,kWh\n" + "".join(f"2024-03-10 {hour:02}:00,{value}\n" for hour, value in enumerate(values))
+
+    with pytest.raises(Unsettled, match=r"line 4 has a value in the hour.*Etc/GMT\+5"):
+        run(file(5.3), "America/New_York")
+    assert run(file(5.3), "America/New_York", timezone="Etc/GMT+5") == ("2024-03-10 05:00", [5.1, 5.2, 5.3, 5.4, 5.5])
+    padded = ("2024-03-10 05:00", [5.1, 5.2, 5.4, 5.5])
+    assert run(file(5.3), "America/New_York", timezone="America/New_York") == padded
+    assert [run(file(padding), "America/New_York") for padding in (0, "", 5.2, -9999)] == [padded] * 4

@@ -10,7 +10,7 @@ from app.ingest.exports.layout.heading import FileColumn
 from app.ingest.exports.layout.roles import ColumnRole
 from app.ingest.exports.parsing.collecting import Collector
 from app.ingest.exports.parsing.times import WallTimes
-from app.ingest.questions import ask
+from app.ingest.questions import Unsettled, ask
 from app.ingest.stamps import abbreviated
 from app.ingest.zones import HOUR, NO_OFFSET, SECOND, ZONE_NAME, clock_changes, own_abbreviations
 
@@ -57,8 +57,14 @@ def _require_some_summer(season: FileColumn, flags: np.ndarray, wall: np.ndarray
     # The hours beside a change could be of either season.
     earlier, later = (offsets[np.searchsorted(instants, wall - winter + shift)] for shift in (-_NEAR, _NEAR))
     if any(cell.strip() for cell in season.cells) and (np.minimum(earlier, later) > winter).any():
-        answers = {f"Etc/GMT{-winter // HOUR:+}": "standard time all year", timezone: "the times follow the clocks"}
-        raise ask("timezone", f"{season.header!r} says no daylight saving on dates when {timezone} has it", answers)
+        text = f"{season.header!r} says no daylight saving on dates when {timezone} has it"
+        raise ask_about_summer_time(text, timezone, winter)
+
+
+def ask_about_summer_time(text: str, timezone: str, winter: int) -> Unsettled:
+    """Asks whether the times follow the zone's clocks, or keep its offset of `winter` microseconds all year."""
+    fixed = {} if winter % HOUR else {f"Etc/GMT{-winter // HOUR:+}": "standard time all year"}
+    return ask("timezone", text, fixed | {timezone: "the times follow the clocks"}, other="another zone")
 
 
 def _flagged_offsets(flags: np.ndarray, wall: np.ndarray, timezone: str) -> np.ndarray:

@@ -10,8 +10,9 @@ from app.ingest.error_codes import error_codes
 from app.ingest.exports import quality
 from app.ingest.exports.channel import Channel, beat_of
 from app.ingest.exports.options import ReadOptions
-from app.ingest.questions import ask
-from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, to_utc, wall_clock_at
+from app.ingest.exports.parsing.zoning import ask_about_summer_time
+from app.ingest.questions import Unsettled, ask
+from app.ingest.zones import DAY, HOUR, MINUTE, NEVER, NO_OFFSET, clock_changes, to_utc, wall_clock_at
 
 FEW_CORRECTIONS = 3  # later rows that nothing explains, and that any file may have
 CORRECTED_SHARE = 0.1  # of its times may have more, unless they follow each other for longer than an hour's quarters
@@ -48,6 +49,8 @@ def sift(rows: SeriesRows, timezone: str | None, options: ReadOptions) -> Channe
     totals = (rows.states == quality.SUMMARY) | _span_others(rows, times)
     timed = (times != NEVER) & ~totals
     channel.end_evidence = _end_evidence(rows, times, timed, timezone)
+    if timezone and not options.timezone:
+        channel.unsettled = _use_in_the_skipped_hour(rows, times == NEVER, timezone)
     usable = np.ones(len(times), dtype=bool)
     for reason, which in (
         ("a time that the clocks skipped", times == NEVER),
@@ -74,6 +77,17 @@ def sift(rows: SeriesRows, timezone: str | None, options: ReadOptions) -> Channe
         stated = np.where(rows.lengths > 0, rows.lengths, max(int(np.median(rows.lengths)), 0))
         channel.lengths = np.minimum(stated, gaps)
     return channel
+
+
+def _use_in_the_skipped_hour(rows: SeriesRows, skipped: np.ndarray, timezone: str) -> Unsettled | None:
+    """Padding is empty, zero or a copy. A value of its own comes from a clock that never went forward."""
+    for at in np.flatnonzero(skipped & (rows.states == quality.SOUND) & (np.abs(rows.values) > 0))[:100]:
+        beside = rows.values[~skipped & (np.abs(rows.wall - rows.wall[at]) <= 2 * HOUR)]
+        if rows.values[at] not in beside and not error_codes(np.append(beside, rows.values[at]))[-1]:
+            winter = clock_changes(timezone, rows.wall[at : at + 1])[1].min()
+            text = f"line {rows.lines[at]} has a value in the hour that the clocks of {timezone} skipped"
+            return ask_about_summer_time(text, timezone, winter)
+    return None
 
 
 def _end_evidence(
