@@ -119,7 +119,7 @@ def run_import(
         _release_memory(report.rows)
         report.timezone = timezone
         parts = [part for part in parts if part.owner.id not in by.leave_out]
-        sizes = {part.owner.id: len(part.samples) for part in parts}
+        sizes = {part.owner.id: (len(part.samples), part.report.estimated) for part in parts}
         with service.engine.begin() as db:
             if not dry_run:
                 pieces.lock(db, [part.owner for part in parts])
@@ -160,10 +160,11 @@ def _store(db: Connection, parts: list[Part], by: Importer, record: _Record) -> 
             record.advance("storing", done / total)
 
 
-def _count_all_as_new(report: ImportReport, sizes: dict[str, int]) -> dict[str, int]:
+def _count_all_as_new(report: ImportReport, sizes: dict[str, tuple[int, int]]) -> dict[str, int]:
+    """`sizes` are the file's own values and estimates. Those where it meets another file would tell of that one."""
     for series in report.series:
-        series.new, series.replaced, series.unchanged = sizes[series.id], 0, 0
-    return {"new": sum(sizes.values()), "replaced": 0, "unchanged": 0}
+        (series.new, series.estimated), series.replaced, series.unchanged = sizes[series.id], 0, 0
+    return {"new": sum(series.new for series in report.series), "replaced": 0, "unchanged": 0}
 
 
 def _release_memory(rows: int) -> None:

@@ -115,6 +115,17 @@ def test_a_token_that_may_not_read_learns_nothing_and_overwrites_nothing_unasked
     assert stored(rig) == list(wrong)
 
 
+def test_nor_does_it_learn_the_last_total_of_an_earlier_file(rig):
+    rig.configure(SCHOOL + meter_entry("main", "1h", "energy", "kWh"))
+    logger, totals, counts = rig.client_as("ingest"), (5_000 + HELD[:40].cumsum()).round(2), []
+    rig.ok(upload(rig, totals[:20], kind="counter"))
+    for guess in (totals[25:], totals[25:] - 3_000):
+        reply = rig.ok(upload(rig, guess, logger, kind="counter"))
+        counts.append((reply["series"][0]["new"], reply["series"][0]["estimated"]))
+        rig.ok(rig.api.post(f"/imports/{reply['id']}/undo"))
+    assert counts == [(14, 0)] * 2
+
+
 def test_such_a_token_may_still_revise_a_day(rig):
     rig.push("main", HELD)
     rig.ok(upload(rig, HELD[:24] + 1, rig.client_as("ingest")))
