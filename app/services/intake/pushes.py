@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, with_config
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, with_config
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from app.core.errors import Conflict, Invalid, NotFound
-from app.core.fields import Id, Instant, Value
+from app.core.fields import Id, Instant
 from app.core.grid import instant_at, microseconds_at
 from app.services.series.gate import set_aside
 from app.services.series.locks import take_meters, take_signals
@@ -28,7 +28,7 @@ RETIRED = "the meter is retired"
 @with_config(ConfigDict(extra="forbid"))
 class PushedValue(TypedDict):
     time: Instant
-    value: Value | None
+    value: FiniteFloat | None
 
 
 @with_config(ConfigDict(extra="forbid"))

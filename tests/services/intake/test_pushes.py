@@ -56,7 +56,7 @@ def many(**values):
 
 def test_an_error_code_is_set_aside_and_the_sender_is_told(rig):
     rig.push("main", LOAD)
-    for code in (4294967295, 4294967296, 4294967.295, -9999, -99, 65535, 6553.5, 999.9, 1e15):
+    for code in (4294967295, 4294967296, 4294967.295, -9999, -99, 65535, 6553.5, 999.9, 1e15, -3.4028235e38, 2.0**64):
         example = {"time": "2025-02-05T13:00:00Z", "value": code}
         told = [{"id": "main", "reason": ERROR_CODE, "count": 1, "examples": [example]}]
         assert rig.push("main", one(code)) == {"received": 1, "changed": 0, "skipped": 0, "set_aside": told}

@@ -36,7 +36,7 @@ def test_finer_data_pushed_one_value_at_a_time_is_brought_onto_the_grid(rig):
         ('{"time": "2025-02-07T10:00:00Z", "value": 1}', "items.1.time: 2025-02-07T10:00:00+00:00 is in the future"),
         ('{"time": "0001-01-01T00:00:00+05:00", "value": 1}', "items.1.time: must lie in the years"),
         ('{"time": "2025-02-04T10:00:00Z", "value": NaN}', "items.1.value: "),
-        ('{"time": "2025-02-04T10:00:00Z", "value": 1e300}', "items.1.value: "),
+        ('{"time": "2025-02-04T10:00:00Z", "value": 1e999}', "items.1.value: "),
         ('{"time": "2025-02-04T10:00:00Z"}', "items.1.value: is required"),
         ('{"time": ', "not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
