@@ -260,10 +260,15 @@ def read_series(
     stop: datetime | None = None,
     *,
     limit: int | None = None,
-    newest: bool = False,
 ) -> pd.DataFrame:
-    """The rows in [start, stop), ascending by time. With a limit: the oldest of them, or the newest."""
-    packed = db.scalar(_reading(table, newest), {"owner": owner, "start": start, "stop": stop, "limit": limit})
+    """The rows in [start, stop), ascending by time. With a limit, the oldest of them."""
+    packed = db.scalar(_reading(table, False), {"owner": owner, "start": start, "stop": stop, "limit": limit})
+    return _frame(_records(table, packed))
+
+
+def read_newest(db: Connection, table: Table, owner: int, count: int) -> pd.DataFrame:
+    """The newest `count` rows, ascending by time."""
+    packed = db.scalar(_reading(table, True), {"owner": owner, "start": None, "stop": None, "limit": count})
     return _frame(_records(table, packed))
 
 

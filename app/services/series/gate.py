@@ -9,7 +9,7 @@ from app.core.grid import microseconds
 from app.ingest.screening import screen
 from app.store.definitions.meters import Meter
 from app.store.definitions.signals import Signal
-from app.store.series import read_series
+from app.store.series import read_newest
 from app.store.tables.readings import readings, samples
 from app.store.tables.signals import signal_values
 
@@ -26,9 +26,7 @@ def set_aside(db: Connection | None, owner: Meter | Signal, values: np.ndarray) 
 def _newest_values(db: Connection, owner: Meter | Signal) -> np.ndarray:
     """As they came, and so before a meter's factor."""
     if isinstance(owner, Signal):
-        return (
-            read_series(db, signal_values, owner.key, limit=VALUES_COMPARED, newest=True)["value"].dropna().to_numpy()
-        )
+        return read_newest(db, signal_values, owner.key, VALUES_COMPARED)["value"].dropna().to_numpy()
     table = samples if owner.keeps_samples else readings
-    stored = read_series(db, table, owner.key, limit=VALUES_COMPARED, newest=True)["value"]
+    stored = read_newest(db, table, owner.key, VALUES_COMPARED)["value"]
     return stored.to_numpy() / owner.factors_at(microseconds(stored.index))

@@ -11,7 +11,7 @@ from app.core.errors import Invalid
 from app.core.grid import DAY, Grid, from_microseconds, microseconds
 from app.services.forecasts.judged import judged_readings
 from app.store.definitions.meters import Meter
-from app.store.series import read_series, upsert_series
+from app.store.series import read_newest, read_series, upsert_series
 from app.store.tables.dashboards import day_summaries
 
 MOST_POINTS = 20_000
@@ -69,7 +69,7 @@ def summarise(db: Connection, meter: Meter, since: datetime | None, now: datetim
     if meter.first_reading_at is None:
         db.execute(delete(day_summaries).where(day_summaries.c.meter == meter.key))
         return
-    kept = read_series(db, day_summaries, meter.key, limit=1, newest=True).index
+    kept = read_newest(db, day_summaries, meter.key, 1).index
     first = min(kept[0], since or kept[0]) if len(kept) else meter.first_reading_at
     start, stop = (meter.grid.midnight(meter.grid.day_of(time)) for time in (first, now))
     db.execute(delete(day_summaries).where(day_summaries.c.meter == meter.key, day_summaries.c.time >= start))
