@@ -26,8 +26,10 @@ _MISSED_BY_NO_CHANCE = 3
 """Gaps of one length in a row are a pace once they leave out so many intervals."""
 _OVERDUE = 3
 """Intervals after its start. Many loggers take one more than the reading's own."""
-_COMPARED, _COMPARED_WITH = 128, 2_100
-"""How many of a pace's first amounts are compared, and with how many before it: a week of five minutes."""
+LONG_RUN = 12
+"""So many samples at a slower pace are seldom chance, and are worth reading further back for."""
+_COMPARED, _BACK = 128, (64, 2_100)
+"""How many of a run's first amounts are compared, and with how many before a short and a long one."""
 
 
 def spread_lumps(amounts: Stretches, stamp: Stamp) -> Stretches:
@@ -40,8 +42,10 @@ def spread_lumps(amounts: Stretches, stamp: Stamp) -> Stretches:
     sure = np.flatnonzero(is_sure)
     in_a_run = paces > 0
     for first, stop in zip(*runs_of(in_a_run), strict=True):
-        run, place = np.arange(first, min(stop, first + _COMPARED)), sure.searchsorted(first)
-        others = sure[max(0, place - _COMPARED_WITH) : place] if place else sure[:READINGS_BEFORE]
+        run, back = np.arange(first, min(stop, first + _COMPARED)), _BACK[int(stop - first >= LONG_RUN)]
+        others = sure[slice(*sure.searchsorted([first - back, first]))]
+        if not len(others):
+            others = sure[slice(*sure.searchsorted([stop, stop + READINGS_BEFORE]))]
         times_longer = np.median(paces[run] / (ends - starts)[run])
         # Growing by less than the square root would be nearer to no growth; a pace is evidence too.
         if _growth(starts[run], sizes[run], starts[others], sizes[others]) < min(times_longer**0.4, STANDS_OUT):

@@ -11,10 +11,11 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from app.core.flags import runs_of
 from app.core.grid import DAY, Grid, Kind, Stamp, from_microseconds, microseconds
 from app.ingest import counters
 from app.ingest.cadence import AROUND, cadence
-from app.ingest.lumps import slower_paces, spread_lumps
+from app.ingest.lumps import LONG_RUN, slower_paces, spread_lumps
 from app.ingest.stretches import Stretches, readings, share_out
 from app.ingest.zones import MICROSECOND
 
@@ -48,8 +49,9 @@ def one_interval_each(times: np.ndarray, values: np.ndarray, grid: Grid) -> Stre
 
 
 def has_slower_pace(times: np.ndarray, grid: Grid, stamp: Stamp) -> bool:
-    """Whether some of the samples at these microseconds come steadily, and further apart than the interval."""
-    return bool(slower_paces(one_interval_each(times, times, grid), stamp).any())
+    """Whether a long run of the samples at these microseconds comes steadily, and further apart than the interval."""
+    firsts, stops = runs_of(slower_paces(one_interval_each(times, times, grid), stamp) > 0)
+    return bool((stops - firsts >= LONG_RUN).any())
 
 
 def onto_grid(

@@ -17,14 +17,13 @@ from app.ingest.exports.fitting.bills import LONGEST_BILL, are_bills, billed_day
 from app.ingest.exports.fitting.edges import EdgeRows
 from app.ingest.exports.options import LIMITS, ReadOptions
 from app.ingest.exports.series.registers import is_surely_register, looks_like_register
-from app.ingest.lumps import slower_paces, spread_lumps
+from app.ingest.lumps import LONG_RUN, slower_paces, spread_lumps
 from app.ingest.questions import ask
 from app.ingest.regular import LONGEST_HOLD, SWAP_MARK, on_grid, one_interval_each, onto_grid, too_far_apart
 from app.ingest.stretches import Stretches, share_out
 from app.ingest.zones import DAY, HOUR, MICROSECOND, MINUTE, SECOND
 
 STAMPS = {"end": "each time ends its interval", "start": "each time starts its interval"}
-_SLOWER_POWER = 12  # gaps in a row; the size of a rate cannot tell a slower pace from lost rows
 
 
 @dataclass(frozen=True)
@@ -293,7 +292,7 @@ def _long_rows(channel: Channel, grid: Grid, kind: Kind, stamp: Stamp) -> Stretc
         rows = one_interval_each(times - (stamp == "end"), channel.values, grid)
         if kind == "energy":
             return spread_lumps(rows, stamp) if on_grid(from_microseconds(times), grid).all() else None
-        lengths = slower_paces(rows, stamp, _SLOWER_POWER)
+        lengths = slower_paces(rows, stamp, LONG_RUN)  # the size of a rate cannot tell it from lost rows
     elif (lengths > too_long).all() and step < DAY:
         theirs, own = map(hours_and_minutes, (int(np.median(lengths)) * MICROSECOND, grid.interval))
         raise Invalid(
