@@ -68,6 +68,7 @@ class Channel:
     unsettled: Unsettled | None = None  # raised only if it is used, since the file's other series may be sound
     joined: list[str] = field(default_factory=list)  # the names of the series that it was made of
     part_of: str | None = None  # the series that holds all tariff bands, of which this is one
+    stem: str | None = None  # for the sum of tariff bands: what their names have in common
 
     def only(self, which: np.ndarray | slice, reason: str) -> "Channel":
         """A copy with some of the values. The others count as skipped for this reason."""

@@ -339,7 +339,7 @@ def _are_twins(one: Channel, other: Channel) -> bool:
 
 def _is_nameless(channel: Channel) -> bool:
     """Whether it only says `value` or `kWh`, which makes a poor name for a meter."""
-    return GENERIC.are_all_of(without_unit(channel.name).removesuffix(" all tariffs"))
+    return GENERIC.are_all_of(channel.stem or without_unit(channel.name))
 
 
 def _suggestions(channel: Channel, meters: int) -> dict[str, str]:

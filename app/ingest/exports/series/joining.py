@@ -101,7 +101,8 @@ def tariff_sums(channels: list[Channel]) -> list[Channel]:
     for (stem, unit), bands in sets.items():
         if len(bands) > 1 and are_alike(bands) and _are_bands(bands):
             total = added_up(bands, f"{stem.capitalize() or 'Total'}, all tariffs{f' ({unit})' if unit else ''}")
-            total.aliases = [stem or "total", *set.intersection(*(set(band.aliases) for band in bands))]
+            total.stem = stem or "total"
+            total.aliases = [total.stem, *set.intersection(*(set(band.aliases) for band in bands))]
             given = next((other for other in channels if other not in bands and _equal(other, total)), None)
             sums += [] if given else [total]
             for band in bands:
