@@ -31,6 +31,7 @@ BLOCKS = "Gym\n" + HOURLY + "Pool\n" + HOURLY.replace(",3", ",4").replace(",1", 
         (HOURLY.replace("kWh", "Use (kWh x 100)"), {}, "not a known unit"),
         (HOURLY, {"meter": "energy kWh 15min start"}, "every 1 h.*too coarse"),
         (HOURLY, {"meter": "counter kWh 1h start"}, "not running totals"),
+        (table("t,kWh", "2024-01-17 {h}:00,{v}", range(5), [9000, 9002, 9005, 9006, 9010]), {}, "kind to 'counter'"),
         (
             table("t,kWh", "2024-01-17 {h}:00,{v}", range(12), [9000 + n * n for n in range(12)]),
             {},

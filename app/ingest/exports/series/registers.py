@@ -36,7 +36,7 @@ def is_surely_register(values: np.ndarray) -> bool:
     values = values[:_ENOUGH]
     steps = np.diff(values)
     rises = steps[steps > 0]
-    if len(rises) < 8 or not np.ptp(rises.round(6)):
+    if len(rises) < 4 or not np.ptp(rises.round(6)):
         return False
     steady = (steps < 0).sum() <= 0.02 * (steps != 0).sum() and np.median(rises) < 0.005 * np.median(values)
     return bool(steady or (len(rises) >= 20 and _restarts(values)) or _runs_both_ways(values))
