@@ -16,7 +16,7 @@ def running_sketch(days: pd.DataFrame) -> Sketch | None:
         return None
     edges = pd.date_range(days.index[0], periods=len(days) + 1, tz="UTC")
     columns = {"actual": days.total, "lower": days.total_low, "upper": days.total_high}
-    frame = pd.DataFrame({name: np.append(0, values) for name, values in columns.items()}, edges)
+    frame = pd.DataFrame({name: np.pad(values.to_numpy(float), (1, 0)) for name, values in columns.items()}, edges)
     return sketch(frame.assign(expected=0), _DATES)
 
 

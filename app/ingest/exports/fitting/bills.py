@@ -10,6 +10,7 @@ from app.ingest.questions import ask
 from app.ingest.stretches import Stretches
 from app.ingest.zones import DAY
 
+A_MONTH = np.timedelta64(1, "M")
 LONGEST_BILL = 400  # days
 LONGEST_BETWEEN_DATES = 200  # where a bill does not say when it began
 MISSED_BILL = 1.5  # times the usual gap between two dates
@@ -42,11 +43,11 @@ def billed_days(channel: Channel, timezone: str, stamp: Stamp | None, is_rate: b
 def _periods(dates: np.ndarray, stamp: Stamp | None) -> tuple[np.ndarray, np.ndarray]:
     """The first day and the length of bills that have one date each. The length is 0 where it is not known."""
     months, gaps = dates.astype("M8[M]"), np.diff(dates).astype("int64")
-    are_firsts, are_lasts = (dates == months).all(), (dates + 1 == months + 1).all()
+    are_firsts, are_lasts = (dates == months).all(), (dates + np.timedelta64(1, "D") == months + A_MONTH).all()
     if np.median(gaps) < 32 and (are_firsts or (are_lasts and stamp != "start")):
-        months = months - int(are_firsts and stamp == "end")
+        months = months - A_MONTH * (are_firsts and stamp == "end")
         firsts = months.astype("M8[D]")
-        return firsts.astype("int64"), ((months + 1).astype("M8[D]") - firsts).astype("int64")
+        return firsts.astype("int64"), ((months + A_MONTH).astype("M8[D]") - firsts).astype("int64")
     if stamp is None:
         answers = {"end": "the meter was read on that date", "start": "the period begins on that date"}
         raise ask("stamp", "the rows are bills with one date each, which could start or end their periods", answers)

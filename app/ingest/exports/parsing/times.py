@@ -102,7 +102,7 @@ def settle_times(
         return times, _row_lengths(times, _wall_times(ends, until, lines, times.dayfirst), share_a_date)
     if when.shape.is_month or len(when.date) == 2:
         days = times.days.astype("M8[D]")
-        return times, ((days.astype("M8[M]") + 1).astype("M8[D]") - days).astype("int64") * DAY
+        return times, ((days.astype("M8[M]") + np.timedelta64(1, "M")).astype("M8[D]") - days).astype("int64") * DAY
     return times, None
 
 
