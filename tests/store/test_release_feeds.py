@@ -67,7 +67,7 @@ def test_sources_are_mended_as_they_are_first_pulled(upgraded):
     assert stored(rig, "ct") == with_both_factors and stored(rig, "sensor")[HOURS[30]] == 70
     assert max(stored(rig, "total").values()) > 12
     with web_server(home_assistant(STATES, lambda: rig.now, "hunter2")) as address:
-        rig.configure(config(address, 1, zone="Europe/Berlin"))
+        rig.configure(config(address, 1, zone="Europe/Berlin").replace('"drop"', '"drop"\nreplace = true'))
         pull_from(rig, "ct", "zoned", "drop", "home")
     in_berlin = {time - timedelta(hours=1): value for time, value in RAW.items()}
     assert stored(rig, "zoned") == in_berlin
@@ -86,11 +86,24 @@ def test_sources_are_mended_as_they_are_first_pulled(upgraded):
     assert stored(rig, "ct") == {time: value * 10 for time, value in RAW.items()}
 
 
-def test_an_import_is_undone_only_where_nothing_else_can_have_sent_its_values(upgraded):
+def test_values_that_did_not_come_from_home_assistant_stay(upgraded):
+    upgraded.push("sensor", pd.Series(pushed := dict.fromkeys(HOURS[20:30], 33.0)))
+    with web_server(home_assistant(STATES, lambda: upgraded.now, "hunter2")) as address:
+        upgraded.configure(config(address, 1))
+        pull_from(upgraded, "home")
+    assert pushed.items() <= stored(upgraded, "sensor").items()
+
+
+def test_a_query_that_is_corrected_with_the_upgrade_is_not_taken_for_an_earlier_factor(upgraded):
+    upgraded.configure(config("http://127.0.0.1:1", 1).replace("value AS zoned", "value / 1000 AS zoned"))
+    pull_from(upgraded, "zoned")
+    assert stored(upgraded, "zoned") == {time: pytest.approx(value / 1000) for time, value in RAW.items()}
+
+
+def test_its_imports_can_be_undone(upgraded):
     ids = {one["filename"]: one["id"] for one in upgraded.items("/imports")}
-    refusal = upgraded.api.post(f"/imports/{ids['fed.csv']}/undo")
-    assert refusal.status_code == 409 and "0.1.0" in refusal.json()["detail"] and len(stored(upgraded, "fed")) == 48
-    assert upgraded.ok(upgraded.api.post(f"/imports/{ids['alone.csv']}/undo"))["removed"] == 24
+    for name in ("fed.csv", "alone.csv"):
+        assert upgraded.ok(upgraded.api.post(f"/imports/{ids[name]}/undo"))["removed"] == 24
 
 
 def test_an_old_export_is_no_longer_silent(upgraded):

@@ -1,6 +1,5 @@
 from sqlalchemy import (
     BigInteger,
-    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -47,7 +46,6 @@ import_pieces = Table(
     Column("first", Time, nullable=False),
     Column("last", Time, nullable=False),
     Column("changes", LargeBinary),
-    Column("resent_unknown", Boolean, nullable=False, server_default="false"),  # as for all that 0.1.0 imported
 )
 
 # The outermost rows of a file that was brought onto a meter's intervals, and the stamps between which it gave values.

@@ -17,11 +17,10 @@ source_states = Table(
     Column("rejected_at", Time),
     # Those in which stored rows were read. There are several only until a corrected zone has been pulled in full.
     Column("timezones", ARRAY(Text), nullable=False, server_default="{}"),
-    # The first and the last row of each series, since the source had the address and query of which this is a digest.
-    Column("spans", Json, nullable=False, server_default="{}"),
-    Column("origin", Text),
-    Column("left_behind", BigInteger, nullable=False, server_default="0"),  # values that a correction could not move
-    Column("caught_up_at", Time),
+    Column("left_behind", BigInteger, nullable=False, server_default="0"),  # what a correction could not read again
+    Column("last_rows", Json, nullable=False, server_default="{}"),  # the microsecond of each series' newest row
+    Column("caught_up_at", Time),  # when a deeper pull was last tried
+    Column("catch_up_error", Text),
     Column("behind_from", Time),  # where the next deeper pull must start
     Column("inherited", Boolean, nullable=False, server_default="false"),  # from 0.1.0, and not yet adopted
     # At an MQTT broker, and the database to which it belongs.

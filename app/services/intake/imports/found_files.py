@@ -1,7 +1,7 @@
 """Files that a source finds. Each is imported once, and again when it changes."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -16,6 +16,7 @@ from app.services.context.service import Service
 from app.services.intake.imports.importing import Importer, owners_of, run_import
 from app.services.intake.imports.isolation import read_isolated
 from app.services.intake.imports.planning import Owner, Part, plan
+from app.services.intake.imports.records import begin_import, update_import
 from app.services.intake.imports.schemas import ImportReport
 from app.store.definitions.meters import Meter
 from app.store.engine import OUTAGES
@@ -43,8 +44,10 @@ class Outcome:
     examples: list[str] = field(default_factory=list)
 
 
-def import_found_file(service: Service, source: str, incoming: IncomingFile) -> Outcome:
-    """Imports a file that a source has found.
+def import_found_file(
+    service: Service, source: str, incoming: IncomingFile, objection_to: Callable[[IncomingFile], str | None]
+) -> Outcome:
+    """Imports a file that a source has found, unless there is an objection to it.
 
     One that is refused does not hold up the others. One that was undone stays undone until it changes.
     """
@@ -60,8 +63,16 @@ def import_found_file(service: Service, source: str, incoming: IncomingFile) -> 
             done = select(imports.c.report).where(this_file, imports.c.version == past.version)
             leave_out = {series["id"] for report in db.scalars(done) if report for series in report["series"]}
         newer = _of_newer_files(db, source, incoming) if past and past.version == incoming.version else []
-        definitions = _definitions(db, owners_of(db, incoming.to)[0])
+        site = owners_of(db, incoming.to)[0]
+        definitions = _definitions(db, site)
     try:
+        if why := objection_to(incoming):
+            now = service.now()
+            about = {"filename": incoming.filename, "version": incoming.version, "definitions": definitions}
+            with service.engine.begin() as db:
+                id = begin_import(db, now, site=site, by=source, source=source, started_at=now, **about)
+                update_import(db, id, now, status="refused", error=why)
+            return _refused(incoming, why)
         by = Importer(source, source=source, definitions=definitions, leave_out=leave_out, newer=newer)
         stored = run_import(service, incoming, by)
     except (Invalid, TooLarge, Conflict) as error:

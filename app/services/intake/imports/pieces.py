@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, Row, any_, insert, literal, select, update
+from sqlalchemy import ARRAY, BigInteger, ColumnElement, Connection, Row, any_, func, insert, literal, select, update
 
 from app.core.grid import from_microseconds, microseconds
 from app.services.catalog.states import lock_meters, note_import
@@ -87,14 +87,16 @@ def undo_what_stands(db: Connection, owner: Owner, ids: Collection[int], now: da
         undo_piece(db, owner, db.execute(select(import_pieces).where(piece.id == id)).one(), Undone(), now)
 
 
-def move_spans(
-    db: Connection, owner: Owner, ids: Collection[int], moved: Callable[[list[datetime]], pd.DatetimeIndex]
-) -> None:
-    """Has these imports cover the times to which their values were moved."""
+def extents(db: Connection, owner: Owner, ids: Collection[int]) -> Sequence[Row[Any]]:
+    """For each of these imports that fed it: the `id`, `first` and `last` stamp, and whether it `is_undoable`."""
     piece = import_pieces.c
-    for id, *span in db.execute(select(piece.id, piece.first, piece.last).where(pieces_of(owner, ids))).all():
-        first, last = moved(span)
-        db.execute(update(import_pieces).where(piece.id == id).values(first=first, last=last))
+    about = select(
+        piece.import_id.label("id"),
+        func.min(piece.first).label("first"),
+        func.max(piece.last).label("last"),
+        func.bool_and(piece.changes.is_not(None)).label("is_undoable"),
+    )
+    return db.execute(about.where(pieces_of(owner, ids)).group_by(piece.import_id)).all()
 
 
 def give_up_undoing(db: Connection, chosen: ColumnElement[bool]) -> None:

@@ -21,7 +21,6 @@ from app.store.tables.meters import meters
 from app.store.tables.signals import signals
 
 UNDO_FOR = timedelta(days=90)
-BESIDE = timedelta(days=7)
 SILENT_FOR = timedelta(minutes=15)
 
 
@@ -88,13 +87,8 @@ def undo_import(db: Connection, id: int, now: datetime) -> Undone:
     for number in db.scalars(select(import_pieces.c.id).where(own).order_by(import_pieces.c.id.desc())).all():
         piece = db.execute(select(import_pieces).where(import_pieces.c.id == number)).one()
         if piece.changes is None:
-            raise Conflict(
-                f"import {id} is more than {UNDO_FOR.days} days old, or was read again with other options, "
-                "and can no longer be undone"
-            )
+            raise Conflict(f"import {id} is more than {UNDO_FOR.days} days old, and can no longer be undone")
         _require_no_later_import(db, piece)
-        if piece.resent_unknown:
-            _require_no_other_feed(db, owners[piece.meter, piece.signal], piece)
         pieces.undo_piece(db, owners[piece.meter, piece.signal], piece, undone, now)
     pieces.give_up_undoing(db, own)
     seams.forget_edges(db, import_edges.c.import_id == id)
@@ -116,17 +110,6 @@ def _require_no_later_import(db: Connection, piece: Row[Any]) -> None:
         raise Conflict(f"import {found} came later and covers some of the same times; undo that one first")
 
 
-def _require_no_other_feed(db: Connection, owner: Owner, piece: Row[Any]) -> None:
-    """A push or a source that sent the values beside an import may have sent its values too."""
-    beside = pieces.stored_between(db, owner, piece.first - BESIDE, piece.last + BESIDE)
-    if pieces.changed_span(piece.changes) and not pieces.within_imports(db, owner, beside.index).all():
-        raise Conflict(
-            f"import {piece.import_id} was made by version 0.1.0, which did not record whether the push or source that "
-            f"also feeds {owner.id!r} sent the same values. Undoing it could delete those; import the right values "
-            "with replace=true instead"
-        )
-
-
 def read_otherwise(db: Connection, source: str, options: ReadOptions) -> Sequence[Any]:
     """Lists a source's stored imports that were made with other options than these."""
     about = select(imports.c.id, imports.c.filename, imports.c.version, imports.c.options)
@@ -137,7 +120,7 @@ def read_otherwise(db: Connection, source: str, options: ReadOptions) -> Sequenc
 def without_options(db: Connection, source: str) -> dict[str, list[int]]:
     """Lists a source's imports whose options were not recorded, by the digest that ends their version."""
     by_digest: dict[str, list[int]] = {}
-    unknown = (imports.c.source == source, imports.c.options.is_(None))
+    unknown = (imports.c.source == source, imports.c.status == "stored", imports.c.options.is_(None))
     for id, version in db.execute(select(imports.c.id, imports.c.version).where(*unknown)):
         by_digest.setdefault(version.rpartition(" ")[2], []).append(id)
     return by_digest
@@ -148,23 +131,17 @@ def note_options(db: Connection, ids: Sequence[int], options: ReadOptions) -> No
     db.execute(update(imports).where(chosen).values(options=options.model_dump(exclude_none=True)))
 
 
-def note_mended(db: Connection, ids: Sequence[int]) -> None:
-    """Notes that these imports' values were taken back or moved. Their files are imported again if they are there."""
-    db.execute(update(imports).where(pieces.is_among(imports.c.id, ids)).values(version=None))
+def note_taken_back(db: Connection, ids: Sequence[int]) -> None:
+    """Marks these imports of a source as undone. Unlike a person's undoing, that has their files imported again."""
+    db.execute(update(imports).where(pieces.is_among(imports.c.id, ids)).values(status="undone", version=None))
     pieces.give_up_undoing(db, pieces.is_among(import_pieces.c.import_id, ids))
     seams.forget_edges(db, pieces.is_among(import_edges.c.import_id, ids))
-
-
-def spans_by_file(db: Connection, owner: Owner, ids: Sequence[int]) -> Sequence[Any]:
-    """For each file of these imports, the first and the last stamp that it has given a meter or signal."""
-    spans = select(func.min(import_pieces.c.first), func.max(import_pieces.c.last)).join_from(import_pieces, imports)
-    return db.execute(spans.where(pieces.pieces_of(owner, ids)).group_by(imports.c.filename)).all()
 
 
 def forget_old_imports(db: Connection, now: datetime) -> None:
     """Reports stay, except those of a source's file that has been imported again since.
 
-    The first that was stored stays too, since it says how far back the file's values reach.
+    The first that was stored stays too, since it says with which options the file's older values were read.
     """
     old = imports.c.started_at < now - UNDO_FOR
     other = imports.alias()

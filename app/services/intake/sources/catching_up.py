@@ -13,8 +13,11 @@ from sqlalchemy import Connection
 from app.core.fields import EARLIEST
 from app.core.grid import DAY, HOUR, instant_at
 from app.services.intake.sources.arrivals import Arrivals
-from app.services.intake.sources.tracks import Spans, Track
+from app.services.intake.sources.tracks import Track
 from app.store.series import in_order
+
+LastRows = dict[str, int]
+"""By a track's name, the microsecond of the newest row that a source has given it."""
 
 DAILY_REACH = timedelta(days=35)
 """Is read once a day, for gaps that are filled after their series has gone on."""
@@ -22,22 +25,28 @@ LAG_TO_WAIT = 16
 """A series that lags is looked for this often in the time by which it lags. So it costs as much at any age."""
 
 
-def back_from(before: Spans, after: Spans, since: datetime) -> datetime | None:
-    """Where the series stood that had fallen behind `since`, and have now given rows again."""
-    stood = (instant_at(last) for name, (_, last) in before.items() if after[name][1] > last)
-    return min((time for time in stood if time < since), default=None)
+def behind_from(known: datetime | None, before: LastRows, after: LastRows, since: datetime) -> datetime | None:
+    """The earliest of `known` and of where the series stood that were behind `since` and have given rows again."""
+    stood = (instant_at(last) for name, last in before.items() if after[name] > last)
+    return min([*(time for time in stood if time < since), *([known] if known else [])], default=None)
 
 
-def due_from(spans: Spans, since: datetime, last_time: datetime | None, now: datetime) -> datetime | None:
+def due_from(
+    last_rows: LastRows, behind: datetime | None, since: datetime, last_time: datetime | None, now: datetime
+) -> datetime | None:
     """Where a deeper pull should start now, if one is due. The ordinary pull started at `since`."""
 
     def has_struck(period: timedelta) -> bool:
         # On the beat of the clock, so that one pull serves every series that is due.
         return last_time is None or (now - EARLIEST) // period != (last_time - EARLIEST) // period
 
-    lagging = (time for _, last in spans.values() if (time := instant_at(last)) < since)
+    lagging = (time for last in last_rows.values() if (time := instant_at(last)) < since)
     starts = [time for time in lagging if has_struck(_wait(now - time))]
-    return min([*starts, *([since - DAILY_REACH] if has_struck(DAY) else [])], default=None)
+    if behind and has_struck(min(_wait(now - behind), DAY)):
+        starts.append(behind)
+    if has_struck(DAY):
+        starts.append(since - DAILY_REACH)
+    return min(starts, default=None)
 
 
 def _wait(lag: timedelta) -> timedelta:

@@ -2,6 +2,8 @@
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -10,14 +12,13 @@ from sqlalchemy import Connection
 
 from app.connectors.sources.files import FileSource
 from app.connectors.sources.protocols.http_json import HttpSource
-from app.connectors.sources.source import Source
+from app.connectors.sources.source import Batch, Source
 from app.core.fields import EARLIEST, known_timezones
 from app.core.grid import microseconds
 from app.services.catalog.meters import set_factor_periods
 from app.services.context.service import Service
 from app.services.intake.imports import records
 from app.services.intake.imports.pieces import within_imports
-from app.services.intake.sources.moving import own_values
 from app.services.intake.sources.rezoning import in_zone
 from app.services.intake.sources.states import fingerprint, state_of, update_state
 from app.services.intake.sources.tracks import Track, locked_tracks, visit_history
@@ -56,28 +57,29 @@ def _recover_options(db: Connection, name: str, source: FileSource) -> None:
 
 def adopt_rows(service: Service, name: str, source: Source) -> None:
     """Compares all that the source holds with what is stored, before any of it is stored again."""
-    now = service.now()
     with service.engine.begin() as db:
-        zones = state_of(db, name).timezones
-    of_states = isinstance(source, HttpSource) and source.is_home_assistant
+        state = state_of(db, name)
+    as_it_was = in_zone(source, state.timezones[0]) if state.timezones else source
+    if isinstance(source, HttpSource) and source.is_home_assistant:
+        _replace_states(service, source)
+    elif source.may_lag:
+        _recover_factors(service, as_it_was)
+    with service.engine.begin() as db:
+        update_state(db, name, inherited=False, behind_from=EARLIEST if source.may_lag else None)
+
+
+def _recover_factors(service: Service, source: Source) -> None:
+    now = service.now()
     runs: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    states: dict[str, list[pd.Series]] = defaultdict(list)
 
     def compare(db: Connection, track: Track, values: pd.Series) -> None:
         if isinstance(track.owner, Meter) and len(found := _runs_of_one_ratio(db, track, values)):
             runs[track.name].append(found)
-        if of_states:
-            states[track.name].append(values)
 
-    if source.may_lag or of_states:
-        visit_history(service, in_zone(source, zones[0]) if zones else source, now, compare)
+    visit_history(service, source.fetch(None, now), now, compare)
     with service.engine.begin() as db:
         for track in locked_tracks(db, list(runs)):
             _note_factors(db, track, _joined(pd.concat(runs[track.name]).sort_values("last")), now)
-        for track in locked_tracks(db, list(states)):
-            _replace_states(db, track, in_order(pd.concat(states[track.name])), now)
-        # 0.1.0 never read a row that came late.
-        update_state(db, name, inherited=False, behind_from=EARLIEST if source.may_lag else None)
 
 
 def _runs_of_one_ratio(db: Connection, track: Track, values: pd.Series) -> pd.DataFrame:
@@ -100,16 +102,40 @@ def _note_factors(db: Connection, track: Track, runs: pd.DataFrame, now: datetim
     assert isinstance(meter, Meter)
     # A few equal values are some multiple of any others.
     runs = _joined(runs[(runs["count"] >= FEWEST_FOR_A_FACTOR) & (runs["least"] < runs["most"])])
-    for ratio, last in zip(runs["ratio"], runs["last"], strict=True):
-        if not np.allclose(ratio, meter.factors_at(microseconds(pd.DatetimeIndex([last]))), rtol=1e-9, atol=0):
+    factors = meter.factors_at(microseconds(pd.DatetimeIndex(runs["last"])))
+    is_known = np.isclose(runs["ratio"], factors, rtol=1e-9, atol=0)
+    # Unless the newest rows have the meter's factor, it is the source or its query that has been rescaled.
+    if runs.empty or not is_known[-1]:
+        return
+    for ratio, last, known in zip(runs["ratio"], runs["last"], is_known, strict=True):
+        if not known:
             periods.append(FactorPeriod(factor=float(f"{ratio:.12g}"), start=start, end=last + TICK, made_at=now))
         start = last + TICK
     if periods:
         set_factor_periods(db, meter.key, [*periods, *meter.factor_periods])
 
 
-def _replace_states(db: Connection, track: Track, values: pd.Series, now: datetime) -> None:
-    """0.1.0 took Home Assistant's states for samples, and held them while a sensor was unavailable."""
-    track.remove(db, own_values(db, track, values.index[0], now).index, now)
-    values = values[~within_imports(db, track.owner, values.index)]
-    track.write(db, track.as_stored(values).to_frame("value").assign(estimated=False), now)
+def _replace_states(service: Service, source: Source) -> None:
+    """0.1.0 took Home Assistant's states for samples, and held them while a sensor was unavailable.
+
+    A stored value is known to be such a sample if it is the last state that the sensor had by then.
+    """
+    now = service.now()
+    batches = list(source.fetch(None, now))
+    bare = (replace(batch, rows=batch.rows.drop(columns="until", errors="ignore").dropna()) for batch in batches)
+    states, samples = _by_track(service, bare, now), _by_track(service, batches, now)
+    with service.engine.begin() as db:
+        for track in locked_tracks(db, sorted(states.keys() & samples.keys())):
+            stored = track.stored(db, states[track.name].index[0], now)["value"]
+            then = track.as_stored(states[track.name].reindex(stored.index, method="ffill"))
+            is_state = np.isclose(stored, then, rtol=1e-9, atol=0) & ~within_imports(db, track.owner, stored.index)
+            track.remove(db, stored.index[is_state], now)
+            values = samples[track.name]
+            is_free = np.isnan(track.measured_at(db, values.index)) & ~within_imports(db, track.owner, values.index)
+            track.write(db, track.as_stored(values[is_free]).to_frame("value").assign(estimated=False), now)
+
+
+def _by_track(service: Service, batches: Iterable[Batch], now: datetime) -> dict[str, pd.Series]:
+    parts: dict[str, list[pd.Series]] = defaultdict(list)
+    visit_history(service, batches, now, lambda _, track, values: parts[track.name].append(values))
+    return {name: in_order(pd.concat(each)) for name, each in parts.items()}

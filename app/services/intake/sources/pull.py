@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Row
 
 from app.connectors.sources.files import FileSource
 from app.connectors.sources.protocols.mqtt import MqttSource
-from app.connectors.sources.source import Batch, Source
+from app.connectors.sources.source import Batch, Source, Unreadable
 from app.core.fields import EARLIEST
+from app.core.grid import microseconds_at
 from app.core.redaction import redact
 from app.services.catalog.meters import meters_by_id
 from app.services.context.service import Service
@@ -20,12 +21,11 @@ from app.services.intake.sources import catching_up
 from app.services.intake.sources.arrivals import Arrivals, Refusals, ids_in, sort_out, storable
 from app.services.intake.sources.health import note_success
 from app.services.intake.sources.inherited import adopt_rows, recover_settings
-from app.services.intake.sources.moving import Move
 from app.services.intake.sources.mqtt_sessions import in_own_session
-from app.services.intake.sources.refiling import mend_misread_files
-from app.services.intake.sources.rezoning import DeliveredTimes, move_purged, take_back
+from app.services.intake.sources.refiling import EarlierImports
+from app.services.intake.sources.rezoning import DeliveredTimes, take_back
 from app.services.intake.sources.states import fingerprint, state_of, update_state
-from app.services.intake.sources.tracks import Spans, tracks_of, widen
+from app.services.intake.sources.tracks import tracks_of
 from app.services.jobs.requests import record_recovery
 from app.services.series.calendar_days import replace_titles
 from app.services.series.locks import SeriesBusy, pauses, take_meters, take_signals
@@ -53,8 +53,8 @@ class Tally:
     refusals: Refusals = field(default_factory=Refusals)
     newest_reading: datetime | None = None
     newest_signal: datetime | None = None
-    spans: Spans | None = None
-    """Kept only for a source that can be read again."""
+    last_rows: catching_up.LastRows | None = None
+    """Kept only for a source whose rows may come late."""
     delivered: DeliveredTimes | None = None
     """Kept only after the source's time zone has changed."""
 
@@ -64,8 +64,9 @@ class Tally:
                 self.newest_reading = max(values.index.max(), self.newest_reading or EARLIEST)
             else:
                 self.newest_signal = max(values.index.max(), self.newest_signal or EARLIEST)
-            if self.spans is not None:
-                widen(self.spans, track, values)
+            if self.last_rows is not None:
+                last = microseconds_at(values.index.max())
+                self.last_rows[track.name] = max(last, self.last_rows.get(track.name, last))
             if self.delivered:
                 self.delivered.note(track, values.index)
 
@@ -80,22 +81,24 @@ def pull(service: Service, name: str, source: Source) -> None:
     refusals.unknown.update(state.unknown_series if cursor else [])
     tally = Tally(cursor, min(cursor, began) - source.reread if cursor else None, refusals=refusals)
     tally.delivered = DeliveredTimes() if earlier_zones else None
-    # Adopting can take long, so new rows come first, unless reading them would touch the old ones.
-    adopts_first = not (cursor and source.may_lag)
-    if state.inherited and adopts_first:
+    if source.may_lag:
+        tally.last_rows = dict(state.last_rows) if cursor else {}
+    # Adopting can take long, so it is left to the deeper pull, unless this one would touch the old rows.
+    if state.inherited and not (cursor and source.may_lag):
         adopt_rows(service, name, source)
-    if state.fingerprint != fingerprint(source) or earlier_zones:
-        state = _mend(service, state, source, tally)
-    tally.spans = dict(state.spans) if source.may_lag or source.zone_of_history else None
-    _read(service, name, source, asked.fetch(tally.since, began), tally)
+    if isinstance(source, FileSource):
+        _read_files(service, state, source, tally)
+    else:
+        _read(service, name, source, asked.fetch(tally.since, began), tally)
     if tally.delivered:
-        tally.changed += sum(take_back(service, source, zone, tally.delivered, began) for zone in earlier_zones)
+        for zone in earlier_zones:
+            removed, left = take_back(service, source, zone, tally.delivered, began)
+            tally.changed += removed
+            _note_left_behind(service, name, left)
     with service.engine.begin() as db:
         _save_state(db, service, name, source, tally)
         if source.may_lag:
             _note_laggards(db, state, tally, began)
-    if state.inherited and not adopts_first:
-        adopt_rows(service, name, source)
     if source.may_lag and tally.since:
         _catch_up(service, name, source, tally.since)
 
@@ -105,36 +108,37 @@ def _current_state(db: Connection, name: str, source: Source) -> Row[Any]:
     state = state_of(db, name)
     if state.inherited:
         recover_settings(db, name, source)
-    elif source.zone_of_history and not state.timezones:
-        update_state(db, name, timezones=[source.zone_of_history])
-    # Another database or query may have its times in another zone.
-    if state.origin != (origin := fingerprint(source, apart_from=("timezone", "series", "points"))):
-        update_state(db, name, origin=origin, spans={})
+        state = state_of(db, name)
+    if source.zone_of_history and source.zone_of_history not in state.timezones:
+        update_state(db, name, timezones=[*state.timezones, source.zone_of_history])
     return state_of(db, name)
 
 
-def _mend(service: Service, state: Row[Any], source: Source, tally: Tally) -> Row[Any]:
-    """Puts right what was stored before the source's entry changed. Returns the state as it then is."""
-    left, zone = 0, source.zone_of_history
-    if isinstance(source, FileSource):
-        left = mend_misread_files(service, state.name, source)
-    elif tally.delivered and zone and zone != state.timezones[0]:
-        left = move_purged(service, state.name, source, Move(state.timezones[0], zone), tally.delivered)
-    with service.engine.begin() as db:
-        update_state(db, state.name, left_behind=left or state.left_behind)
-        return state_of(db, state.name)
+def _note_left_behind(service: Service, name: str, count: int) -> None:
+    if count:
+        with service.engine.begin() as db:
+            update_state(db, name, left_behind=count)
+
+
+def _read_files(service: Service, state: Row[Any], source: FileSource, tally: Tally) -> None:
+    earlier = EarlierImports(service, state.name, source)
+    if source.replace and state.fingerprint != fingerprint(source):
+        _note_left_behind(service, state.name, earlier.take_back())
+    batches: Any = source.fetch(None, service.now())
+    with closing(batches):
+        for batch in batches:
+            tally.refusals.note(batch.rejected, batch.examples)
+            if batch.file:
+                outcome = import_found_file(service, state.name, batch.file, earlier.objection_to)
+                tally.rows += outcome.rows
+                tally.changed += outcome.changed
+                tally.refusals.note(outcome.rejected, outcome.examples)
 
 
 def _read(service: Service, name: str, source: Source, batches: Any, tally: Tally) -> None:
     reported = -float("inf")
     with closing(batches):
         for batch in batches:
-            if batch.file:
-                outcome = import_found_file(service, name, batch.file)
-                tally.rows += outcome.rows
-                tally.changed += outcome.changed
-                tally.refusals.note(outcome.rejected, outcome.examples)
-                continue
             _store_in_turn(service, name, batch, tally)
             if source.listens and time.monotonic() - reported > REPORT_SECONDS:
                 reported = time.monotonic()
@@ -147,27 +151,40 @@ def _read(service: Service, name: str, source: Source, batches: Any, tally: Tall
 
 def _note_laggards(db: Connection, before: Row[Any], tally: Tally, began: datetime) -> None:
     if tally.since is None:
-        update_state(db, before.name, behind_from=None, caught_up_at=began)
-    elif start := catching_up.back_from(before.spans, tally.spans or {}, tally.since):
-        update_state(db, before.name, behind_from=min(start, before.behind_from or start))
+        update_state(db, before.name, behind_from=None, caught_up_at=began, catch_up_error=None)
+    else:
+        behind = catching_up.behind_from(before.behind_from, before.last_rows, tally.last_rows or {}, tally.since)
+        update_state(db, before.name, behind_from=behind)
 
 
 def _catch_up(service: Service, name: str, source: Source, since: datetime) -> None:
-    """Reads from before `since`, if that is due, and fills gaps."""
+    """Reads from before `since`, if that is due, and fills gaps. If the source refuses, it waits for its next turn."""
     now = service.now()
     with service.engine.begin() as db:
         state = state_of(db, name)
-    starts = [state.behind_from, catching_up.due_from(state.spans, since, state.caught_up_at, now)]
-    if not any(starts):
+    # 0.1.0 never read a row that came late.
+    behind = EARLIEST if state.inherited else state.behind_from
+    if not (due := catching_up.due_from(state.last_rows, behind, since, state.caught_up_at, now)):
         return
-    start = max(min(filter(None, starts)), source.earliest(now))
-    tally = Tally(state.cursor, start, only_fills_gaps=True, spans=dict(state.spans))
-    if start < since:
-        _read(service, name, source, source.fetch(start, now), tally)
+    start = max(due, source.earliest(now))
+    tally = Tally(state.cursor, start, only_fills_gaps=True, last_rows=dict(state.last_rows))
+    try:
+        if state.inherited:
+            adopt_rows(service, name, source)
+        if start < since:
+            _read(service, name, source, source.fetch(start, now), tally)
+    except Unreadable as error:
+        outcome: dict[str, Any] = {
+            "behind_from": min(due, behind or due),
+            "catch_up_error": storable(service.describe(error)),
+        }
+    else:
+        behind = catching_up.behind_from(behind, state.last_rows, tally.last_rows or {}, start)
+        outcome = {"behind_from": behind if behind and behind < due else None, "catch_up_error": None}
     unknown = sorted({*state.unknown_series, *tally.refusals.unknown})[:MOST_UNKNOWN]
     with service.engine.begin() as db:
-        found = {"changed": state.changed + tally.changed, "spans": tally.spans, "unknown_series": unknown}
-        update_state(db, name, **found, behind_from=None, caught_up_at=now)
+        found = {"changed": state.changed + tally.changed, "last_rows": tally.last_rows, "unknown_series": unknown}
+        update_state(db, name, **found, **outcome, caught_up_at=now)
 
 
 def _cursor(db: Connection, source: Source, state: Row[Any]) -> datetime | None:
@@ -224,7 +241,7 @@ def _save_state(db: Connection, service: Service, name: str, source: Source, tal
         "rows": tally.rows,
         "changed": tally.changed,
         "unknown_series": sorted(refusals.unknown)[:MOST_UNKNOWN],
-        "spans": tally.spans or {},
+        "last_rows": tally.last_rows or {},
     }
     if source.zone_of_history:
         row["timezones"] = [source.zone_of_history]

@@ -1,12 +1,13 @@
-"""Mends what a folder or URL source stored while its options, such as `timezone` or `dayfirst`, were others.
+"""What becomes of a folder's or URL's stored files when an option such as `timezone` or `dayfirst` changes.
 
-Each file that is still there is read again in the old way, and those values are taken back, so that it can be imported
-afresh. If the new options move all times alike, the values of files that have gone are moved in the same way.
+Either the option was wrong, or the files have changed and the earlier ones were read rightly. Only a person knows. So
+a file that now reads differently is held back, unless the source has `replace = true`. Then what the file stored is
+taken back, and it is imported afresh.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -20,110 +21,117 @@ from app.ingest.request import IncomingFile
 from app.services.context.service import Service
 from app.services.intake.imports import found_files, pieces, records
 from app.services.intake.imports.importing import owners_of
-from app.services.intake.sources.moving import Move, move_values, own_values
-from app.services.intake.sources.tracks import Track, locked_tracks
+from app.services.intake.imports.planning import Owner
+from app.services.intake.sources.tracks import locked_tracks
 
-MOVED_ALIKE = 0.9
-"""The share of a file's times that a move must explain. The others lie around a clock change."""
-LONGEST_SHIFT = timedelta(days=2)
-_STILL = Move("UTC", "UTC")
+LEFT_BEHIND = "files that were read with other options have gone or dropped rows, so their values were left as they are"
+READS_DIFFERENTLY = (
+    "it was stored with other options, and these read it differently. If those were wrong, set replace = true. "
+    "If they were right for it, keep it out of the source"
+)
 
 
 @dataclass
-class _Comparison:
-    """What the files that are still there show about one earlier set of options."""
+class _Misreading:
+    """What one file gave one meter or signal under earlier options, where today's give something else."""
 
-    filenames: set[str] = field(default_factory=set)
-    misread: list[tuple[str, pd.Series]] = field(default_factory=list)
-    """Values as they were stored, with the id of their meter or signal."""
-    moves: dict[str, set[Move | None]] = field(default_factory=lambda: defaultdict(set))
-    """By id, how each file's times have moved. None where not all alike, or where the values differ too."""
-
-
-def mend_misread_files(service: Service, name: str, source: FileSource) -> int:
-    """Mends the imports that were made with other options. Returns how many values could not be mended."""
-    with service.engine.connect() as db:
-        by_options: dict[str, list[Row[Any]]] = defaultdict(list)
-        for one in records.read_otherwise(db, name, source.options):
-            by_options[ReadOptions.model_validate(one.options).model_dump_json()].append(one)
-    files, left = source.every_file(service.now()) if by_options else [], 0
-    for options, earlier in by_options.items():
-        filenames = {one.filename for one in earlier}
-        still_there = [file for file in files if file.filename in filenames]
-        comparison = _compare(service, still_there, ReadOptions.model_validate_json(options))
-        if comparison.filenames:
-            with service.engine.begin() as db:
-                left += _mend(db, earlier, still_there, comparison, service.now())
-    return left
+    owner: Owner
+    values: pd.Series
+    imports: list[int]
+    """Those of the file that were made with these options."""
+    of_same_content: list[int]
+    """Those among them since which the file has not changed."""
 
 
-def _compare(service: Service, files: list[IncomingFile], options: ReadOptions) -> _Comparison:
-    """Reads each file in both ways. One that either way refuses shows nothing."""
-    comparison = _Comparison()
-    for file in files:
+class EarlierImports:
+    """A source's stored imports that were made with other options than it has now."""
+
+    def __init__(self, service: Service, name: str, source: FileSource) -> None:
+        self.service, self.source = service, source
+        self.by_filename: dict[str | None, list[Row[Any]]] = defaultdict(list)
         with service.engine.connect() as db:
-            _, site_zone, owners = owners_of(db, file.to)
-        try:
-            old, new = (
-                {part.owner.id: part for part in found_files.parts_of(each, owners, service.now())[0]}
-                for each in (replace(file, options=options), file)
-            )
-        except (Invalid, TooLarge):
-            continue
-        rezoned = Move(options.timezone or site_zone, file.options.timezone or site_zone)
+            for one in records.read_otherwise(db, name, source.options):
+                self.by_filename[one.filename].append(one)
+
+    def objection_to(self, file: IncomingFile) -> str | None:
+        """Why the file is not to be imported again, if it is not. One that has changed is checked as any import is."""
+        earlier = self.by_filename.get(file.filename, [])
+        has_changed = all(_content(one.version) != _content(file.version) for one in earlier)
+        return None if self.source.replace or has_changed or not self._misreadings(file) else READS_DIFFERENTLY
+
+    def take_back(self) -> int:
+        """Takes back what the files that are still there were misread as. Returns how many files keep some values."""
+        files = self.source.every_file(self.service.now()) if self.by_filename else []
+        by_owner: dict[str, list[_Misreading]] = defaultdict(list)
+        for file in files:
+            for misreading in self._misreadings(file):
+                by_owner[misreading.owner.id].append(misreading)
+        if not by_owner:
+            return 0
+        earlier = {one.id: one for ones in self.by_filename.values() for one in ones}
+        with self.service.engine.begin() as db:
+            whole: set[int] = set()
+            for track in locked_tracks(db, sorted(by_owner)):
+                whole |= _take_back(db, track.owner, by_owner[track.name], list(earlier), self.service.now())
+            records.note_taken_back(db, sorted(whole))
+        misread = {id for found in by_owner.values() for misreading in found for id in misreading.imports}
+        partly = {earlier[id].filename for id in misread - whole}
+        return len(partly | (self.by_filename.keys() - {file.filename for file in files}))
+
+    def _misreadings(self, file: IncomingFile) -> list[_Misreading]:
+        by_options: dict[str, list[Row[Any]]] = defaultdict(list)
+        for one in self.by_filename.get(file.filename, []):
+            by_options[ReadOptions.model_validate(one.options).model_dump_json()].append(one)
+        found = []
+        for options, earlier in by_options.items():
+            ids = [one.id for one in earlier]
+            same = [one.id for one in earlier if _content(one.version) == _content(file.version)]
+            differing = _stored_otherwise(self.service, file, ReadOptions.model_validate_json(options))
+            found += [_Misreading(owner, values, ids, same) for owner, values in differing]
+        return found
+
+
+def _stored_otherwise(service: Service, file: IncomingFile, options: ReadOptions) -> list[tuple[Owner, pd.Series]]:
+    """The values that `options` read from the file, where those are stored and its own options read others."""
+    with service.engine.connect() as db:
+        owners = owners_of(db, file.to)[2]
+    try:
+        old, new = (
+            {part.owner.id: part for part in found_files.parts_of(each, owners, service.now())[0]}
+            for each in (replace(file, options=options), file)
+        )
+    except (Invalid, TooLarge):
+        return []
+    differing = []
+    with service.engine.connect() as db:
         for id in old.keys() & new.keys():
-            before, after = old[id].samples["value"], new[id].samples["value"]
-            with service.engine.connect() as db:
-                track = Track(old[id].owner)
-                as_old, as_new = (_stands(db, track, values).sum() for values in (before, after))
-            # Otherwise it is the file that has changed, with the options, and what is stored is right.
-            if as_old and as_old >= as_new:
-                comparison.filenames.add(str(file.filename))
-                comparison.moves[id].add(_STILL if before.equals(after) else _move_between(before, after, rezoned))
-                comparison.misread += [] if before.equals(after) else [(id, before)]
-    return comparison
+            owner, before, after = old[id].owner, old[id].samples["value"], new[id].samples["value"]
+            as_old, as_new = (_stands(db, owner, values).sum() for values in (before, after))
+            if as_old and as_old >= as_new and not before.equals(after):
+                differing.append((owner, before))
+    return differing
 
 
-def _stands(db: Connection, track: Track, values: pd.Series) -> np.ndarray:
-    return np.isclose(pieces.stored_at(db, track.owner, pd.DatetimeIndex(values.index))[0], values)
+def _take_back(db: Connection, owner: Owner, found: list[_Misreading], earlier: list[int], now: datetime) -> set[int]:
+    """Returns the imports of which nothing is left. The others had rows that their file has dropped since."""
+    whole, not_undone = set(), []
+    for misreading in found:
+        first, last = misreading.values.index[[0, -1]]
+        extents = pieces.extents(db, owner, misreading.imports)
+        whole |= {one.id for one in extents if first <= one.first and one.last <= last} | {*misreading.of_same_content}
+        if not all(one.id in whole and one.is_undoable for one in extents):
+            not_undone.append(misreading.values)
+    # Undoing is exact: it puts back what was replaced, and leaves what a push has sent too.
+    pieces.undo_what_stands(db, owner, whole, now)
+    for values in not_undone:
+        is_own = _stands(db, owner, values) & ~pieces.within_imports(db, owner, values.index, apart_from=earlier)
+        if is_own.any():
+            pieces.remove_at(db, owner, pd.DatetimeIndex(values.index[is_own]), now)
+    return whole
 
 
-def _move_between(before: pd.Series, after: pd.Series, rezoned: Move) -> Move | None:
-    move = replace(rezoned, shift=after.index[0] - rezoned.of(before.index[:1])[0])
-    agree = np.isclose(after.reindex(move.of(before.index)), before)
-    # Swapping day and month shifts a file of one day too, but every other file by something else.
-    return move if agree.mean() >= MOVED_ALIKE and abs(move.shift) <= LONGEST_SHIFT else None
-
-
-def _mend(
-    db: Connection, earlier: list[Row[Any]], files: list[IncomingFile], comparison: _Comparison, now: datetime
-) -> int:
-    ids = [one.id for one in earlier]
-    tracks = {track.name: track for track in locked_tracks(db, sorted({id for id, _ in comparison.misread}))}
-    # Undoing also puts back what the misplaced values replaced. It would lose rows that a file has dropped since.
-    contents = {(file.filename, _content(file.version)) for file in files if file.filename in comparison.filenames}
-    unchanged = [one.id for one in earlier if (one.filename, _content(one.version)) in contents]
-    for track in tracks.values():
-        pieces.undo_what_stands(db, track.owner, unchanged, now)
-    for id, values in comparison.misread:
-        tracks[id].remove(db, values.index[_stands(db, tracks[id], values)], now)
-    left = 0
-    for id, track in tracks.items():
-        spans = records.spans_by_file(db, track.owner, [each for each in ids if each not in unchanged])
-        move = next(iter(comparison.moves[id])) if len(comparison.moves[id]) == 1 else None
-        if spans:
-            gone = pd.concat([own_values(db, track, first, last, ids) for first, last in spans])
-            gone = gone[~gone.index.duplicated()].sort_index()
-            if move:
-                move_values(db, track, gone, move, now, ids)
-            else:
-                left += len(gone)
-        if move:
-            pieces.move_spans(db, track.owner, ids, move.of)
-    settled = [one.id for one in earlier if not left or one.filename in comparison.filenames]
-    records.note_options(db, settled, files[0].options)
-    records.note_mended(db, settled if tracks else [])
-    return left
+def _stands(db: Connection, owner: Owner, values: pd.Series) -> np.ndarray:
+    return np.isclose(pieces.stored_at(db, owner, pd.DatetimeIndex(values.index))[0], values, rtol=1e-9, atol=0)
 
 
 def _content(version: str | None) -> str:

@@ -14,9 +14,9 @@ from app.connectors.sources.source import Source
 from app.store.tables.sources import source_states
 
 
-def fingerprint(source: Source, apart_from: Collection[str] = ()) -> str:
+def fingerprint(source: Source) -> str:
     """Changes when the source is asked for something else, but not with its schedule or its password."""
-    asked = source.model_dump(exclude={"every", "timeout", "reread", *apart_from})
+    asked = source.model_dump(exclude={"every", "timeout", "reread"})
     text = json.dumps(
         asked, default=lambda value: without_credentials(value) if isinstance(value, SecretStr) else str(value)
     )

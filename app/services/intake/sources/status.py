@@ -6,9 +6,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection, exists, func, select
 
+from app.connectors.sources.files import FileSource
 from app.core.durations import Duration
 from app.services.context.service import Service
-from app.services.intake.sources.moving import LEFT_BEHIND
+from app.services.intake.sources import refiling, rezoning
 from app.services.jobs.status import unfinished
 from app.store.definitions.rows import without_nulls
 from app.store.tables.jobs import job_requests
@@ -17,6 +18,7 @@ from app.store.tables.sources import source_health, source_states
 STALE = timedelta(hours=1)
 LONGEST_WAIT = timedelta(minutes=15)
 SHOWN_UNKNOWN = 100
+NOT_CAUGHT_UP = "a deeper pull for late rows failed, and will be tried again"
 
 
 class SourceStatus(BaseModel):
@@ -42,7 +44,7 @@ class SourceStatus(BaseModel):
 def source_statuses(db: Connection, service: Service) -> list[SourceStatus]:
     healths = {row.name: row for row in db.execute(select(source_health))}
     pulls = unfinished(db, "pull", service.config.sources)
-    shown = select(*(column for column in source_states.c if column is not source_states.c.spans))
+    shown = select(*(column for column in source_states.c if column is not source_states.c.last_rows))
     states = {row.name: without_nulls(row) for row in db.execute(shown)}
     statuses = []
     for name, source in sorted(service.config.sources.items()):
@@ -54,7 +56,10 @@ def source_statuses(db: Connection, service: Service) -> list[SourceStatus]:
         }
         fields["unknown_series"] = fields.get("unknown_series", [])[:SHOWN_UNKNOWN]
         if left := fields.get("left_behind"):
-            fields["rejected"] |= {LEFT_BEHIND: left}
+            fields["rejected"] |= {(refiling if isinstance(source, FileSource) else rezoning).LEFT_BEHIND: left}
+        if error := fields.get("catch_up_error"):
+            fields["rejected"] |= {NOT_CAUGHT_UP: 1}
+            fields["examples"] = [*fields["examples"], error]
         if (health := healths.get(name)) and (health.succeeded_at or health.failed_at):
             next_pull = health.started_at + source.every
             fields |= {

@@ -1,16 +1,14 @@
 """A track is what one series of a source is stored in: a meter, a signal, or one zone of a signal."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import Connection
 
-from app.connectors.sources.source import Source
+from app.connectors.sources.source import Batch
 from app.core.grid import microseconds
 from app.services.catalog.meters import meters_by_id
 from app.services.context.service import Service
@@ -23,9 +21,6 @@ from app.services.series.zones import read_zone_values, remove_zone_values, stor
 from app.store.definitions.meters import Meter
 from app.store.definitions.signals import Signal
 from app.store.series import in_order
-
-Spans = dict[str, list[int]]
-"""By a track's name, the microseconds of the first and the last row that a source has given it."""
 
 
 @dataclass(frozen=True)
@@ -86,23 +81,15 @@ def locked_tracks(db: Connection, names: list[str]) -> list[Track]:
     return [Track(owners[id], zone if is_zone else None) for id, is_zone, zone in split if id in owners]
 
 
-def widen(spans: Spans, track: Track, values: pd.Series) -> None:
-    times = microseconds(values.index)
-    known = spans.get(track.name, [])
-    spans[track.name] = [min([int(times.min()), *known]), max([int(times.max()), *known])]
-
-
 def visit_history(
-    service: Service, source: Source, now: datetime, visit: Callable[[Connection, Track, pd.Series], None]
+    service: Service, batches: Iterable[Batch], now: datetime, visit: Callable[[Connection, Track, pd.Series], None]
 ) -> None:
-    """Reads all that the source holds, and hands each batch's ascending values to `visit` with their track locked."""
-    batches: Any = source.fetch(None, now)
-    with closing(batches):
-        for batch in batches:
-            if not (ids := ids_in(batch)):
-                continue
-            with service.engine.begin() as db:
-                meters, signals = meters_by_id(db, ids), signals_by_id(db, ids)
-                pieces.lock(db, [*meters.values(), *signals.values()])
-                for track, values in tracks_of(sort_out(batch, meters, signals, now, Refusals(), db)):
-                    visit(db, track, in_order(values))
+    """Hands each batch's ascending values to `visit` with their track locked."""
+    for batch in batches:
+        if not (ids := ids_in(batch)):
+            continue
+        with service.engine.begin() as db:
+            meters, signals = meters_by_id(db, ids), signals_by_id(db, ids)
+            pieces.lock(db, [*meters.values(), *signals.values()])
+            for track, values in tracks_of(sort_out(batch, meters, signals, now, Refusals(), db)):
+                visit(db, track, in_order(values))

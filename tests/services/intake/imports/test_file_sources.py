@@ -7,8 +7,8 @@ import pytest
 from app.core.errors import Invalid
 from app.services.context.config import parse_config
 from app.services.intake.imports.records import forget_old_imports
-from app.services.intake.sources.moving import LEFT_BEHIND
 from app.services.workflows.check import check
+from tests.support.historian import local
 from tests.support.peers import web_server
 from tests.support.rig import SCHOOL, at, meter_entry
 
@@ -139,57 +139,108 @@ def readings(rig):
     return rig.frame("/meters/main/readings", **{"from": "2024-01-01"})["value"].dropna().to_dict()
 
 
+MAIN = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
+REPLACE = "\nreplace = true"
+
+
+@pytest.mark.parametrize("option", ['timezone = "UTC"', 'unit = "W"', 'stamp = "end"\nreplace = false'])
+def test_a_new_option_leaves_what_earlier_files_stored(rig, option):
+    rig.configure(MAIN)
+    for day in (10, 11):
+        drop(rig, f"{day}.csv", export(f"2025-01-{day}", 24), age=900 - day)
+    pull(rig)
+    (rig.folder / "drop/10.csv").unlink()
+    rig.configure(MAIN + option)
+    pull(rig)
+    rig.configure(MAIN + option + "\n" + meter_entry("gym"))  # has refused files tried again
+    status = pull(rig)
+    assert readings(rig) == as_exported("2025-01-10", 48)
+    assert "11.csv" in status["examples"][0] and "replace = true" in status["examples"][0]
+    (rig.folder / "drop/11.csv").unlink()
+    assert pull(rig)["rejected"] == {}
+
+
 @pytest.mark.parametrize("days_later", [0, 91])
 @pytest.mark.parametrize(
     ("wrong", "right", "shift"), [('timezone = "UTC"', "", 0), ('stamp = "start"', 'stamp = "end"', -1)]
 )
-def test_corrected_options_move_what_is_stored_also_of_files_that_have_gone(rig, wrong, right, shift, days_later):
-    entry = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
-    rig.configure(entry + wrong)
-    for day in (10, 12, 14):
-        drop(rig, f"{day}.csv", export(f"2025-01-{day}", 48), age=900 - day)
-    pull(rig)
-    (rig.folder / "drop/12.csv").unlink()
+def test_with_replace_corrected_options_leave_nothing_at_the_wrong_times(rig, wrong, right, shift, days_later):
+    rig.configure(MAIN + wrong)
+    for name, day, hours in (("a", 10, 48), ("b", 12, 24), ("b", 12, 48)):
+        drop(rig, f"{name}.csv", export(f"2025-01-{day}", hours), age=900 - day)
+        pull(rig)
     rig.advance(days=days_later)
     with rig.engine.begin() as db:
         forget_old_imports(db, rig.now)
-    rig.configure(entry + right)
-    assert pull(rig)["rejected"] == {}
-    assert readings(rig) == as_exported("2025-01-10", 144, shift)
+    for options in (right, right + REPLACE, right):
+        rig.configure(MAIN + options)
+        status = pull(rig)
+    assert status["rejected"] == {}
+    assert readings(rig) == as_exported("2025-01-10", 96, shift)
 
 
 def test_a_corrected_order_of_dates_puts_back_what_was_replaced_and_says_what_it_could_not_mend(rig):
-    entry = SCHOOL + meter_entry() + FOLDER + 'meter = "main"\n'
-    rig.configure(entry + "dayfirst = false")
-    rig.push("main", pd.Series(pushed := {at("2024-03-11 08:00"): 99.0}))
+    rig.configure(MAIN + "dayfirst = false")
+    rig.push("main", pd.Series(pushed := local({"2024-03-11 08:00": 99.0, "2024-03-11 09:00": 103.09})))
     drop(rig, "gone.csv", export("2024-12-05", 2, "%d/%m/%Y %H:%M"), age=900)
     drop(rig, "here.csv", export("2024-11-03 06:00", 12, "%d/%m/%Y %H:%M"))
     pull(rig)
+    rig.push("main", pd.Series(again := local({"2024-03-11 10:00": 103.1})))
     (rig.folder / "drop/gone.csv").unlink()
     left = {time: value for time, value in readings(rig).items() if time.month == 5}
-    rig.configure(entry + "dayfirst = true")
-    assert [pull(rig)["rejected"] for _ in range(2)] == [{LEFT_BEHIND: 2}] * 2
-    assert readings(rig) == as_exported("2024-11-03 06:00", 12) | pushed | left
+    rig.configure(MAIN + "dayfirst = true" + REPLACE)
+    counts = [list(pull(rig)["rejected"].values()) for _ in range(2)]
+    assert readings(rig) == as_exported("2024-11-03 06:00", 12) | pushed | again | left
+    assert counts == [[1], [1]]
 
 
-def test_a_corrected_zone_moves_the_rows_that_a_url_has_dropped_and_a_typo_loses_none(rig):
+def test_a_corrected_zone_moves_no_value_that_was_pushed_between_the_rows_of_a_file_that_has_gone(rig):
+    rig.configure(MAIN + 'timezone = "UTC"')
+    drop(rig, "gone.csv", export("2025-01-10", 6) + export("2025-01-12", 6).partition("\n")[2], age=900)
+    drop(rig, "here.csv", export("2025-01-20", 48))
+    pull(rig)
+    rig.push("main", pd.Series(pushed := local({"2025-01-11 08:00": 99.0})))
+    (rig.folder / "drop/gone.csv").unlink()
+    rig.configure(MAIN + REPLACE)
+    pull(rig)
+    assert [time for time, value in readings(rig).items() if value == 99] == list(pushed)
+
+
+def test_a_corrected_zone_keeps_the_rows_that_a_url_has_dropped_and_a_typo_loses_none(rig):
     content = {}
     with web_server(lambda *_: (200, content["body"].encode(), {})) as address:
         entry = f'{SCHOOL}{meter_entry()}[sources.portal]\ntype = "url"\nurl = "{address}/a.csv"\nmeter = "main"\n'
         rig.configure(entry + 'timezone = "UTC"')
-        for day in (10, 11, 12, 13):
+        for day in (10, 11):
             content["body"] = export(f"2025-01-{day}", 48)
             pull(rig)
-            rig.advance(days=40)
-            with rig.engine.begin() as db:
-                forget_old_imports(db, rig.now)
         misplaced = readings(rig)
-        rig.configure(entry + 'time_column = "typo"')
+        rig.configure(entry + 'time_column = "typo"' + REPLACE)
         assert pull(rig)["rejected"] and readings(rig) == misplaced
-        content["body"] = export("2025-01-14", 48)
-        rig.configure(entry)
-        pull(rig)
-    assert readings(rig) == as_exported("2025-01-10", 144)
+        rig.configure(entry + REPLACE)
+        assert list(pull(rig)["rejected"].values()) == [1]
+    assert readings(rig) == as_exported("2025-01-10", 24, -5) | as_exported("2025-01-11", 48)
+
+
+def test_a_crash_after_taking_back_loses_nothing(rig, monkeypatch):
+    rig.configure(MAIN + 'timezone = "UTC"')
+    drop(rig, "a.csv", export("2025-01-10", 48))
+    pull(rig)
+    with monkeypatch.context() as patch:
+        patch.setattr("app.services.intake.sources.pull.import_found_file", lambda *_: 1 / 0)
+        rig.configure(MAIN + REPLACE)
+        assert pull(rig, may_fail=True)["state"] == "failing"
+    pull(rig)
+    assert readings(rig) == as_exported("2025-01-10", 48)
+
+
+def test_another_meter_gets_the_files_and_the_first_keeps_its_readings(rig):
+    rig.configure(MAIN)
+    drop(rig, "a.csv", export("2025-01-10", 48))
+    pull(rig)
+    rig.configure(SCHOOL + meter_entry() + meter_entry("gym") + FOLDER + 'meter = "gym"\ntimezone = "UTC"')
+    assert pull(rig)["changed"] == 48
+    assert readings(rig) == as_exported("2025-01-10", 48)
 
 
 def test_an_option_that_moves_nothing_leaves_the_imports_as_they_are(rig):

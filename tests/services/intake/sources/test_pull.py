@@ -217,24 +217,21 @@ def on_the_wall(first, hours):
     return {f"{time:%F %T}": 1.0 + at % 9 for at, time in enumerate(pd.date_range(first, periods=hours, freq="h"))}
 
 
-@pytest.mark.parametrize(("wrong", "right"), [("UTC", ZONE), (ZONE, "UTC")])
-def test_a_corrected_zone_moves_the_rows_that_the_source_has_purged(rig, historian, wrong, right):
-    def pull_in(zone):
-        signals = meter_entry("dead") + signal_entry("people", "occupancy")
-        historian.configure(signals, settings='series = { a = "people", b = "people" }', zone=zone)
-        return historian.pull()
-
-    logged = on_the_wall("2025-01-20", 96)
-    historian.log(*((name, [time], value) for name in ("main", "a", "b") for time, value in logged.items()))
-    historian.log(("dead", ["2025-01-20 12:00:00"], 3))
-    pull_in(wrong)
-    rig.push("main", pd.Series(pushed := local({"2025-01-10 08:00": 99})))
-    historian.purge("2025-01-22")
-    assert list(pull_in(right)["rejected"].values()) == [len(pushed)]
-    expected = {pd.Timestamp(time, tz=right): value for time, value in logged.items()}
-    assert values(rig) == expected | pushed
-    assert values(rig, "/signals/people/values") == expected
-    assert values(rig, "/meters/dead/readings") == {pd.Timestamp("2025-01-20 12:00", tz=right): 3}
+def test_a_corrected_zone_leaves_and_counts_what_the_source_no_longer_has(rig, historian):
+    """The source went over to local time on the 20th, and nobody noticed until it had purged the days before."""
+    right, misread = on_the_wall("2025-01-10", 48), on_the_wall("2025-01-20", 48)
+    historian.log(*(("main", [time], value) for time, value in (right | misread).items()))
+    historian.configure(zone="UTC")
+    historian.pull()
+    rig.push("main", pd.Series(pushed := local({"2025-01-15 08:00": 99})))
+    historian.purge("2025-01-20")
+    historian.configure(zone=ZONE)
+    status = historian.pull()
+    in_utc = {pd.Timestamp(time, tz="UTC"): value for time, value in right.items()}
+    assert values(rig) == in_utc | pushed | local(misread)
+    assert list(status["rejected"].values()) == [49]
+    rig.ok(rig.api.post("/sources/historian/pull", params={"everything": True}))
+    assert historian.pull()["rejected"] == {}
 
 
 def test_a_source_that_has_itself_gone_over_to_another_zone_keeps_its_past(rig, historian):
