@@ -4,9 +4,11 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -16,7 +18,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from app.connectors.sources import sqlite_file
 from app.connectors.sources.gathering import gathered
-from app.connectors.sources.rows import Row, Zone, batches
+from app.connectors.sources.rows import Row, Unusable, Zone, batches
 from app.connectors.sources.source import Batch, Source, Unreadable, beside_configuration, require
 from app.core.errors import Invalid
 from app.core.fields import Timezone
@@ -24,8 +26,10 @@ from app.core.fields import Timezone
 # Every database's time types hold this, in any zone.
 BEGINNING = datetime(1970, 1, 3, tzinfo=UTC)
 FETCH_ROWS = 5_000
-LONGEST_LOCK = timedelta(seconds=0.5)
-"""How long a query may keep a SQLite file from being written. Most programs wait five seconds for it."""
+MOST_ROWS_AT_ONCE = 500_000
+"""Of a SQLite file whose writer has to wait meanwhile."""
+LONGEST_LOCK = timedelta(seconds=3)  # most programs wait five seconds for their file
+SLOW_QUERY = "the query keeps the file's own program from writing for seconds; index its time column, or use WAL mode"
 _PARAMETERS = ("since", "since_seconds", "since_milliseconds")
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "mariadb": "pymysql", "mssql": "pymssql"}
 _EXTRAS = {"pymysql": "mysql", "pymssql": "sqlserver"}
@@ -112,27 +116,28 @@ class SqlSource(Source):
             ) from None
 
     def _rows_of_file(self, since: datetime, patience: _Patience) -> Iterable[Row]:
-        """Reads a SQLite file at one go if that is quick, and otherwise a copy, so that its writer hardly waits."""
+        """Reads a SQLite file at one go, or a copy if it gives many rows, so that its writer is not kept waiting."""
         path = Path(sa.make_url(self.url.get_secret_value()).database or "")
         seconds = math.ceil(self.timeout.total_seconds())
 
-        def query(opener: Callable[..., sqlite3.Connection], overdue: Callable[[], bool]) -> Iterator[Row]:
-            creator = partial(opener, path, seconds, overdue)
+        def query(opener: Callable[..., sqlite3.Connection]) -> Generator[Row, None, None]:
+            creator = partial(opener, path, seconds, patience.is_over)
             return self._query(sa.create_engine("sqlite://", creator=creator, poolclass=sa.NullPool), since, patience)
 
         if not sqlite_file.blocks_its_writer(path, seconds):
-            return query(sqlite_file.open_file, patience.is_over)
-        briefly = _Patience(LONGEST_LOCK)
-        try:
-            return list(query(sqlite_file.open_file, briefly.is_over))
-        except sa.exc.OperationalError:
-            if not briefly.is_over():
-                raise
-        return query(sqlite_file.open_copy, patience.is_over)
+            return query(sqlite_file.open_file)
+        began = time.monotonic()
+        with closing(query(sqlite_file.open_file)) as rows:
+            first = list(islice(rows, MOST_ROWS_AT_ONCE))
+        if len(first) == MOST_ROWS_AT_ONCE:
+            return query(sqlite_file.open_copy)
+        is_slow = time.monotonic() - began > LONGEST_LOCK.total_seconds()
+        return [*first, (path.name, None, Unusable(SLOW_QUERY))] if is_slow else first
 
-    def _query(self, engine: sa.Engine, since: datetime, patience: _Patience) -> Iterator[Row]:
+    def _query(self, engine: sa.Engine, since: datetime, patience: _Patience) -> Generator[Row, None, None]:
         # Leaving the block rolls back, which is all the protection there is where a database has no read-only mode.
         with engine.connect() as connection:
+            patience.renew()  # connecting may have meant copying a file
             self._restrict(connection)
             result = connection.execution_options(stream_results=True).execute(self._statement(since))
             if not result.returns_rows:

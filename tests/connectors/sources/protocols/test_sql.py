@@ -115,14 +115,21 @@ def log_without_waiting(folder):
         database.execute("INSERT INTO trend VALUES ('main', '2026-01-06 07:00:00', 1)")
 
 
-@pytest.mark.parametrize("is_quick", [True, False])
-def test_a_files_own_program_can_write_while_its_rows_are_being_stored(tmp_path, monkeypatch, is_quick):
-    monkeypatch.setattr(sql, "LONGEST_LOCK", timedelta(minutes=is_quick))
+@pytest.mark.parametrize("at_once", [100_000, 1_000])
+def test_a_files_own_program_can_write_while_its_rows_are_being_stored(tmp_path, monkeypatch, at_once):
+    monkeypatch.setattr(sql, "MOST_ROWS_AT_ONCE", at_once)
     source = historian(tmp_path, [("main", 1767600000 + second, 1) for second in range(60_000)], query=EVERYTHING)
     pull = source.fetch(None, NOW)
     first = next(pull)
     log_without_waiting(tmp_path)
     assert len(first.rows) < sum(len(batch.rows) for batch in (first, *pull)) == 60_000
+
+
+def test_a_slow_query_that_gives_few_rows_is_reported_and_has_no_file_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr(sql, "LONGEST_LOCK", timedelta(0))
+    monkeypatch.delattr(sqlite_file, "open_copy")
+    (batch,) = historian(tmp_path, [("main", 1767600000, 1)], query=EVERYTHING).fetch(None, NOW)
+    assert (len(batch.rows), batch.rejected) == (1, {sql.SLOW_QUERY: 1})
 
 
 def test_a_file_that_is_written_between_all_steps_is_still_copied(tmp_path, monkeypatch):
