@@ -88,8 +88,6 @@ class Tariff(Prices):
     def _has_one_past(self) -> Self:
         if any(one.until >= following.until for one, following in pairwise(self.earlier)):
             raise Invalid("list the earlier prices oldest first, each with a later `until`")
-        if not self.per and any(each.per for each in self.earlier):
-            raise Invalid("earlier prices can have a `per` only if the tariff names its own `per`")
         return self
 
     @property

@@ -16,7 +16,7 @@ def succeeding(old: Tariff | None, new: Tariff | None, today: date, unit: str = 
         return None
     kept = new.model_copy(update={"since": None, "saved_on": today})
     if old is None:
-        return kept.model_copy(update={"earlier": ()}) if new.since == "always" else kept
+        return kept.with_earlier(() if new.since == "always" else new.earlier, unit)
     if new.since is None and old.first_day < today and _terms(old, unit) == _terms(new, unit):
         # The same numbers in another currency mend a label, most often one that was left at its default.
         old = old.model_copy(update={"currency": new.currency})

@@ -54,7 +54,7 @@ def create_site(db: Connection, definition: SiteDefinition, now: datetime) -> Si
 def save_site(db: Connection, definition: SiteDefinition, now: datetime, from_file: bool = False) -> Site:
     lock_definitions(db)
     before = find_site(db, definition.id)
-    definition, removed = site_with_past_prices(definition, before, now)
+    definition, removed = site_with_past_prices(definition, before, now, from_file)
     if before and as_row(sites, before).items() >= (as_row(sites, definition) | {"from_file": from_file}).items():
         return before
     its_meters = meters_of_site(db, definition.id)

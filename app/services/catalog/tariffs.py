@@ -36,15 +36,16 @@ class _Priced:
         old = self.applied or (new.on(date.max).after(self.removed, self.unit) if self.removed else None)
         return succeeding(old, new, today, self.unit), ()
 
-    def in_its_currency(self, new: Tariff | None, electricity: Tariff | None) -> Tariff | None:
-        """A tariff that names no currency keeps the one that it had, or else takes that of the site's electricity."""
-        if new is None or "currency" in new.model_fields_set or not (model := self.own or electricity):
+    def in_its_currency(self, new: Tariff | None, electricity: Tariff | None, from_file: bool) -> Tariff | None:
+        """A tariff that names no currency takes that of the site's electricity. What a patch leaves out stays."""
+        model = (electricity or self.own) if from_file else (self.own or electricity)
+        if new is None or "currency" in new.model_fields_set or not model:
             return new
         return new.model_copy(update={"currency": model.currency})
 
 
 def site_with_past_prices(
-    definition: SiteDefinition, before: Site | None, now: datetime
+    definition: SiteDefinition, before: Site | None, now: datetime, from_file: bool
 ) -> tuple[SiteDefinition, dict[Measures, RemovedPrices]]:
     """The definition to store, whose tariffs also have the prices that held before, and those of removed tariffs."""
     today = Grid(definition.timezone, DAY).day_of(now)
@@ -56,14 +57,14 @@ def site_with_past_prices(
             own, applied = before.own_tariff(measures), before.tariff_for(measures)
             priced = _Priced(own, applied, before.removed_prices.get(measures, ()))
         if measures != "electricity":
-            new = priced.in_its_currency(new, definition.tariff)
+            new = priced.in_its_currency(new, definition.tariff, from_file)
         kept[measures], removed[measures] = priced.given(new, today)
     tariffs = {"tariff": kept.pop("electricity"), "tariffs": OtherTariffs.model_validate(kept)}
     return definition.model_copy(update=tariffs), {measures: prices for measures, prices in removed.items() if prices}
 
 
 def meter_with_past_prices(
-    definition: MeterDefinition, before: Meter | None, site: Site, now: datetime
+    definition: MeterDefinition, before: Meter | None, site: Site, now: datetime, from_file: bool
 ) -> tuple[MeterDefinition, RemovedPrices]:
     """The same for a meter's own tariff. The first one follows the site's, if that has priced its readings so far."""
     priced = _Priced(unit=amount_unit(definition.unit, definition.kind))
@@ -73,7 +74,7 @@ def meter_with_past_prices(
         corrected = before.model_copy(update={"measures": measures})
         applied = before.tariff or (corrected.applied_tariff(site) if before.last_reading_at else None)
         priced = _Priced(before.tariff, applied, before.removed_prices, amount_unit(before.unit, before.kind))
-    new = priced.in_its_currency(definition.tariff, site.tariff)
+    new = priced.in_its_currency(definition.tariff, site.tariff, from_file)
     tariff, removed = priced.given(new, Grid(site.timezone, DAY).day_of(now))
     return definition.model_copy(update={"tariff": tariff}), removed
 

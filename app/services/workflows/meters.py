@@ -65,7 +65,9 @@ def define_from_file(db: Connection, entry: MeterDefinition, before: Meter | Non
             filled.pop("measures", None)
         entry = entry.model_copy(update=filled)
         was = {"from_file": before.from_file, "stamp_is_set": before.stamp_is_set, "left_open": list(before.left_open)}
-        to_store = meter_with_past_prices(entry, before, get_site(db, before.site), now)[0] if entry.tariff else entry
+        to_store = entry
+        if entry.tariff:
+            to_store, _ = meter_with_past_prices(entry, before, get_site(db, before.site), now, from_file=True)
         if was == origin and dict(before.definition) == dict(to_store):
             return
     _save(db, entry, origin, now)
@@ -177,7 +179,7 @@ def _save(
         definition = definition.model_copy(update={"measures": inherited})
     before = find_meter(db, definition.id)
     site = get_site(db, (before or definition).site)
-    definition, removed = meter_with_past_prices(definition, before, site, now)
+    definition, removed = meter_with_past_prices(definition, before, site, now, bool(origin.get("from_file")))
     origin = {**origin, "removed_prices": to_jsonable_python(removed) or None}
     if not before:
         create_state(db, write_meter(db, definition, origin))

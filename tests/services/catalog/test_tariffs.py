@@ -229,6 +229,31 @@ def test_a_tariff_that_names_no_currency_is_in_that_of_the_site(rig):
         assert rig.get("/meters/main")["tariff"]["currency"] == "JPY"
 
 
+def test_a_currency_that_the_file_had_forgotten_reaches_the_tariffs_that_name_none(rig):
+    for currency in ("", ', currency = "GBP"'):
+        tariffs = f'tariff = {{ price = 0.2{currency} }}\ntariffs.gas = {{ price = 1, per = "therm" }}\n'
+        rig.configure(SCHOOL + tariffs + meter_entry(more="tariff = { price = 0.3 }"))
+        rig.advance(days=1)
+    both = (rig.get("/sites/school")["tariffs"]["gas"], rig.get("/meters/main")["tariff"])
+    assert [(tariff["currency"], tariff["earlier"]) for tariff in both] == [("GBP", [])] * 2
+
+
+@pytest.mark.parametrize("path", ["/sites/school", "/meters/main"])
+def test_a_patch_changes_what_it_names_and_a_tariff_that_is_sent_back_nothing(rig, path):
+    site = {"id": "school", "timezone": ZONE, "tariff": {"price": 0.2, "currency": "EUR"}}
+    rig.ok(rig.api.post("/sites", json=site))
+    meter = {"id": "main", "site": "school", "kind": "power", "unit": "kW", "interval": "1h"}
+    rig.ok(rig.api.post("/meters", json=meter | {"tariff": {"price": 0.2, "currency": "USD"}}))
+    currency = rig.get(path)["tariff"]["currency"]
+    for patch in ({"price": 300, "per": "MWh"}, {"price": 0.4, "per": None}, {"price": 0.5, "since": "2025-06-01"}):
+        rig.advance(days=1)
+        tariff = rig.ok(rig.api.patch(path, json={"tariff": patch}))["tariff"]
+        rig.advance(days=1)
+        assert rig.ok(rig.api.patch(path, json={"tariff": tariff}))["tariff"] == tariff
+    assert (tariff["price"], tariff["per"], tariff["currency"]) == (0.5, "kWh", currency)
+    assert [(each["price"], each["per"]) for each in tariff["earlier"]] == [(0.2, None), (300, "MWh"), (0.4, None)]
+
+
 def test_a_meter_that_turns_out_to_measure_gas_does_not_keep_the_price_of_electricity_for_its_past(rig):
     rig.configure(SCHOOL + "tariff = { price = 0.2 }\n" + meter_entry())
     feed(rig)
