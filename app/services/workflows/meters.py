@@ -83,10 +83,11 @@ def edit_meter(
         cause = f"is set in the configuration file, which defines the meter {id!r}; change it there and restart"
         raise Conflict(cause, field=closed[0][:100])
     definition = patched(MeterDefinition, meter.definition, patch)
-    if stored == "convert" and "tariff" not in patch and meter.tariff and not meter.tariff.per:
-        # Its own price was per the old unit, and still is.
-        priced = meter.tariff.model_copy(update={"per": units.amount_unit(meter.unit, meter.kind)})
-        definition = definition.model_copy(update={"tariff": priced})
+    if meter.tariff and "tariff" not in patch:
+        # It keeps its currency, and a price that was per the old unit still is.
+        old_unit = units.amount_unit(meter.unit, meter.kind) if stored == "convert" else None
+        kept = {"currency": meter.tariff.currency, "per": meter.tariff.per or old_unit}
+        definition = definition.model_copy(update={"tariff": meter.tariff.model_copy(update=kept)})
     origin = {"from_file": meter.from_file, "stamp_is_set": bool(patch.get("stamp", meter.stamp_is_set))}
     return _save(db, definition, origin, now, stored)
 

@@ -236,6 +236,8 @@ def test_a_currency_that_the_file_had_forgotten_reaches_the_tariffs_that_name_no
         rig.advance(days=1)
     both = (rig.get("/sites/school")["tariffs"]["gas"], rig.get("/meters/main")["tariff"])
     assert [(tariff["currency"], tariff["earlier"]) for tariff in both] == [("GBP", [])] * 2
+    rig.configure(SCHOOL + tariffs + meter_entry(more='tariff = { price = 0.3, currency = "USD" }'))
+    assert rig.ok(rig.api.patch("/meters/main", json={"location": "B1"}))["tariff"]["currency"] == "USD"
 
 
 @pytest.mark.parametrize("path", ["/sites/school", "/meters/main"])

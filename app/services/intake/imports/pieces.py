@@ -87,7 +87,7 @@ def undo_what_stands(db: Connection, owner: Owner, ids: Collection[int], now: da
         undo_piece(db, owner, db.execute(select(import_pieces).where(piece.id == id)).one(), Undone(), now)
 
 
-def extents(db: Connection, owner: Owner, ids: Collection[int]) -> Sequence[Row[Any]]:
+def extents(db: Connection, owner: Owner, ids: Collection[int]) -> Sequence[Any]:
     """For each of these imports that fed it: the `id`, `first` and `last` stamp, and whether it `is_undoable`."""
     piece = import_pieces.c
     about = select(

@@ -250,3 +250,20 @@ def test_an_option_that_moves_nothing_leaves_the_imports_as_they_are(rig):
         rig.configure(entry + option)
         pull(rig)
     assert [rig.ok(rig.api.post(f"/imports/{one['id']}/undo"))["removed"] for one in rig.items("/imports")] == [0, 24]
+
+
+@pytest.mark.parametrize(("kind", "interval"), [("counter", "1h"), ("energy", "1d")])
+def test_a_mended_register_is_as_if_it_had_been_read_rightly_across_a_clock_change(rig, kind, interval):
+    times = pd.date_range(at("2024-10-30"), periods=8 * 24, freq="h").tz_convert("UTC")
+    rows = [f"{time:%F %H:%M},{1000 + 10 * n + n % 7}\n" for n, time in enumerate(times)]
+    for name, part, age in (("a.csv", rows[:70], 900), ("b.csv", rows[70:], 600)):
+        drop(rig, name, "time,kWh\n" + "".join(part), age)
+    meters = "".join(meter_entry(id, interval, kind, "kWh") for id in ("main", "twin"))
+    right = 'kind = "counter"\ntimezone = "UTC"'
+    entry = f'{SCHOOL}{meters}{FOLDER.replace("sources.drop", "sources.twin")}meter = "twin"\n{right}\n{FOLDER}'
+    found = []
+    for options in (right.replace("UTC", "Asia/Tokyo"), right + REPLACE):
+        rig.configure(f'{entry}meter = "main"\n{options}')
+        pull(rig)
+        found.append([rig.items(f"/meters/{id}/readings", **{"from": "2024-01-01"}) for id in ("main", "twin")])
+    assert [main == twin for main, twin in found] == [False, True]
