@@ -63,9 +63,14 @@ def new_database():
         def create(template="migrated", name=None):
             name = name or f"test_{next(numbers)}"
             with server.connect() as db:
-                db.execute(text(f"CREATE DATABASE {name} TEMPLATE {template}"))
+                db.execute(text(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY"))
             return make_url(postgres.url).set(database=name).render_as_string(hide_password=False)
 
+        with server.connect() as db:
+            # It would go round all of the tests' databases once a minute.
+            db.execute(text("ALTER SYSTEM SET autovacuum = off"))
+            db.execute(text("SELECT pg_reload_conf()"))
+        create.server = server
         template = connect(create("template0", "migrated"))
         with template.begin() as db:
             migrate(db)
@@ -75,14 +80,29 @@ def new_database():
 
 
 @pytest.fixture
-def new_rig(new_database, tmp_path):
+def brief_database(new_database):
+    """Like `new_database`, but drops each after the test. A thousand that stay are 10 GB to write and to delete."""
+    made = []
+
+    def create(template="migrated"):
+        made.append(new_database(template))
+        return made[-1]
+
+    yield create
+    with new_database.server.connect() as db:
+        for url in made:
+            db.execute(text(f"DROP DATABASE IF EXISTS {make_url(url).database} WITH (FORCE)"))
+
+
+@pytest.fixture
+def new_rig(brief_database, tmp_path):
     """Makes a `Rig`, each on a database of its own."""
     from tests.support.rig import Rig
 
     made = []
 
     def create(**settings):
-        made.append(Rig(new_database(), tmp_path, **settings))
+        made.append(Rig(brief_database(), tmp_path, **settings))
         return made[-1]
 
     yield create

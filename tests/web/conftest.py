@@ -20,8 +20,8 @@ def school_with_group(new_database, tmp_path_factory):
 
 
 @pytest.fixture
-def school(new_database, school_with_group, tmp_path):
-    with closing(School(new_database(school_with_group), tmp_path)) as school:
+def school(brief_database, school_with_group, tmp_path):
+    with closing(School(brief_database(school_with_group), tmp_path)) as school:
         yield school
 
 

@@ -11,6 +11,6 @@ def trained_school(new_database, tmp_path_factory):
 
 
 @pytest.fixture
-def school(new_database, trained_school, tmp_path):
-    with closing(School(new_database(trained_school), tmp_path)) as school:
+def school(brief_database, trained_school, tmp_path):
+    with closing(School(brief_database(trained_school), tmp_path)) as school:
         yield school
