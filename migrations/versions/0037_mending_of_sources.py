@@ -10,8 +10,8 @@ down_revision = "0036"
 
 def upgrade() -> None:
     for column in (
-        sa.Column("spans", JSONB(none_as_null=True), server_default="{}", nullable=False),
-        sa.Column("origin", sa.Text()),
+        sa.Column("last_rows", JSONB(none_as_null=True), server_default="{}", nullable=False),
+        sa.Column("catch_up_error", sa.Text()),
         sa.Column("left_behind", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("caught_up_at", sa.DateTime(timezone=True)),
         sa.Column("behind_from", sa.DateTime(timezone=True)),
@@ -20,9 +20,8 @@ def upgrade() -> None:
     ):
         op.add_column("source_states", column)
     op.add_column("imports", sa.Column("options", JSONB(none_as_null=True)))
-    for table, name in (("source_states", "inherited"), ("import_pieces", "resent_unknown")):
-        op.add_column(table, sa.Column(name, sa.Boolean(), server_default="true", nullable=False))
-        op.alter_column(table, name, server_default="false")
+    op.add_column("source_states", sa.Column("inherited", sa.Boolean(), server_default="true", nullable=False))
+    op.alter_column("source_states", "inherited", server_default="false")
     # An installation that is upgraded keeps its sessions. A restored copy must not take them from the original.
     op.execute("""
         UPDATE source_states SET client_id_in = concat(system_identifier, '/', oid)
