@@ -26,6 +26,8 @@ class Criteria:
     least_peak: float
     season: np.ndarray
     """In each interval of the scene, the use that the season excuses, or NaN."""
+    is_new_season: np.ndarray
+    """Where a first term or a first winter excuses whatever is used."""
 
     @classmethod
     def of(cls, scene: Scene, settings: DetectionSettings) -> "Criteria":
@@ -40,13 +42,15 @@ class Criteria:
         # Terms are seasons too. But higher use on last year's days off is more likely waste that has been stopped.
         is_seasonal = (scene.behaviour in ("heating", "cooling")) | np.isnan(scene.usual) | ~scene.is_off
         season = np.where(is_seasonal & (scene.season_to_usual >= bars.season_ratio), scene.season_high, np.nan)
+        is_new_season = may_be_the_season(scene)
         return cls(
             bars=bars,
             size=size,
             matters=max(a_day, least, TUNING.fewest_ticks * scene.year.tick),
             matters_a_day=a_day,
             least_peak=np.inf if not has_peaks else bars.least_peak_kw / kw if kw else 0.0,
-            season=np.where(may_be_the_season(scene), np.fmax(window.actual, season), season),
+            season=np.where(is_new_season, np.fmax(window.actual, season), season),
+            is_new_season=is_new_season,
         )
 
     def needed(self, days: float) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.analysis.detection.criteria import Criteria
-from app.analysis.detection.first_year import is_new_heating, may_be_the_season
+from app.analysis.detection.first_year import is_new_heating
 from app.analysis.detection.incident import Sighting
 from app.analysis.detection.scene import RECENT, Scene
 from app.analysis.detection.series import onset, trailing_sum
@@ -89,7 +89,7 @@ class Rises:
         scene, actual, ratio = self.scene, self.scene.window.actual, self.criteria.bars.peak_ratio
         margin = np.maximum((ratio - 1) * np.maximum(scene.peak, scene.year.peak), self.criteria.least_peak)
         is_news = (np.minimum(actual - scene.window.expected, most) > margin) & ~np.isnan(self.departure)
-        is_news &= ~may_be_the_season(scene)
+        is_news &= ~self.criteria.is_new_season
         called_for = np.fmin(scene.season_high, scene.year.peak)
         return is_news & (actual > scene.peak + margin) & (actual > called_for + margin / 2)
 

@@ -111,7 +111,8 @@ def _current_state(db: Connection, name: str, source: Source) -> Row[Any]:
         state = state_of(db, name)
     if source.zone_of_history and source.zone_of_history not in state.timezones:
         update_state(db, name, timezones=[*state.timezones, source.zone_of_history])
-    return state_of(db, name)
+        state = state_of(db, name)
+    return state
 
 
 def _note_left_behind(service: Service, name: str, count: int) -> None:
